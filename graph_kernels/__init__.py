@@ -1,0 +1,1 @@
+"""Computation, free of Ray, tenants and the store."""

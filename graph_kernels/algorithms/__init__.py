@@ -1,0 +1,1 @@
+"""Graph algorithms, one to a file."""

@@ -1,0 +1,23 @@
+"""Failures that a caller can act on."""
+
+
+class CodedError(Exception):
+    """A stable code for programs, and a message that names the cause and the way out."""
+
+    def __init__(self, code: str, message: str) -> None:
+        # Both go to Exception so that the error survives pickling.
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class NeedsWorker(Exception):
+    """A look-up would take unbounded time, so it must run where it can be stopped."""
+
+
+def quoted(text: str, limit: int = 80) -> str:
+    """Users' text as it appears in a message: quoted, escaped and short."""
+    return repr(text if len(text) <= limit else text[:limit] + "…")

@@ -1,0 +1,1 @@
+"""The graph container, its file, and the views derived from it."""

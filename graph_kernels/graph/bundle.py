@@ -1,0 +1,28 @@
+"""Named arrays of different lengths in one Arrow IPC file, opened by mmap without copying.
+
+The file holds one row. Each column is a list that wraps one array, and the schema's metadata holds JSON.
+"""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+_METADATA_KEY = b"graphray"
+
+
+def write_bundle(path: Path, arrays: Mapping[str, pa.Array], metadata: Mapping[str, Any]) -> None:
+    columns = {name: pa.LargeListArray.from_arrays([0, len(array)], array) for name, array in arrays.items()}
+    batch = pa.record_batch(columns, metadata={_METADATA_KEY: json.dumps(metadata)})
+    options = pa.ipc.IpcWriteOptions(allow_64bit=True)
+    with pa.OSFile(str(path), "wb") as sink, pa.ipc.new_file(sink, batch.schema, options=options) as writer:
+        writer.write_batch(batch)
+
+
+def read_bundle(path: Path) -> tuple[dict[str, pa.Array], dict[str, Any]]:
+    with pa.memory_map(str(path)) as source:
+        batch = pa.ipc.open_file(source).get_batch(0)
+    arrays = {name: column.values for name, column in zip(batch.schema.names, batch.columns, strict=True)}
+    return arrays, json.loads(batch.schema.metadata[_METADATA_KEY])

@@ -1,0 +1,53 @@
+"""A graph as one immutable file."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from graph_kernels.errors import CodedError
+from graph_kernels.graph.bundle import read_bundle, write_bundle
+from graph_kernels.graph.container import COLUMN_GROUPS, Graph
+from graph_kernels.graph.derived import Derived
+
+FORMAT = 1
+_EDGE_ARRAYS = ("sources", "targets", "weights", "edge_ids")
+
+
+def write_snapshot(path: Path, graph: Graph) -> None:
+    arrays = {"names": graph.names}
+    for name in _EDGE_ARRAYS:
+        if (array := getattr(graph, name)) is not None:
+            arrays[name] = pa.array(array)
+    for group in COLUMN_GROUPS:
+        arrays |= {f"{group}.{name}": column for name, column in getattr(graph, group).items()}
+    metadata = {
+        "format": FORMAT,
+        "semantic_type": graph.semantic_type,
+        "storage_type": graph.storage_type,
+        "notes": graph.notes,
+    }
+    write_bundle(path, arrays, metadata)
+
+
+def open_snapshot(path: Path, derived: Derived | None = None) -> Graph:
+    """Maps the file, in time that does not depend on the graph's size."""
+    arrays, metadata = read_bundle(path)
+    if metadata["format"] != FORMAT:
+        message = f"This graph is stored in format {metadata['format']}, which needs a newer graphray."
+        raise CodedError("STORE_UNREADABLE", message)
+    fields: dict[str, Any] = {name: arrays.pop(name).to_numpy() for name in _EDGE_ARRAYS if name in arrays}
+    names = arrays.pop("names")
+    for key, column in arrays.items():
+        group, _, name = key.partition(".")
+        fields.setdefault(group, {})[name] = column
+    graph = Graph(
+        names,
+        semantic_type=metadata["semantic_type"],
+        storage_type=metadata["storage_type"],
+        notes=tuple(metadata["notes"]),
+        **fields,
+    )
+    if derived is not None:
+        object.__setattr__(graph, "derived", derived)
+    return graph

@@ -1,0 +1,1 @@
+"""Ray Serve ingress: adapters from HTTP and MCP to the runtime."""

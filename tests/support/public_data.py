@@ -1,0 +1,14 @@
+"""Public data sets, which are not part of the project. Tests that need one skip when it is absent."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def public_graph(filename):
+    folder = os.environ.get("GRAPHRAY_TEST_DATA")
+    path = Path(folder or "") / "graphs" / filename
+    if not folder or not path.exists():
+        pytest.skip(f"set GRAPHRAY_TEST_DATA to a folder that holds graphs/{filename}")
+    return path
