@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
 
 import numba
+from numba.extending import typeof_impl
 
 import graph_kernels
 
@@ -41,9 +42,19 @@ def load_all_kernels() -> None:
         importlib.import_module(module.name)
 
 
+def _as_read_only_arrays(view: Any, _context: Any) -> Any:
+    """numba accepts a writable array for a read-only one, but by itself not inside a named tuple."""
+    members = [numba.typeof(array).copy(readonly=True) for array in view]
+    return numba.types.BaseTuple.from_types(members, type(view))
+
+
 def _numba_type(annotation: Any) -> Any:
     if annotation in _SCALARS:
         return _SCALARS[annotation]
+    if hasattr(annotation, "_fields"):
+        typeof_impl.register(annotation, _as_read_only_arrays)
+        members = [_numba_type(member) for member in annotation.__annotations__.values()]
+        return numba.types.BaseTuple.from_types(members, annotation)
     writable = get_origin(annotation) is Annotated
     array = get_args(annotation)[0] if writable else annotation
     # NDArray[x] is ndarray[shape, dtype[x]] in older NumPy and an alias of x in newer.

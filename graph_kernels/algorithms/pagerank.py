@@ -1,0 +1,183 @@
+"""PageRank (Page, Brin, Motwani and Winograd, 1999), as NetworkX defines it, with a proven error bound.
+
+The scores x add up to 1 and solve x = d P x + t(x) p. P follows an edge in proportion to its weight, d is the
+damping and p the personalization. t(x) is the mass that jumps: 1 - d of all of it, and the rest of what lies
+on dangling nodes, which have no weight going out.
+
+The solver is block Gauss-Seidel (Arasu, Novak, Tomkins and Tomlin, "PageRank Computation and the Structure
+of the Web", 2002): each wave of nodes pulls, in parallel, from the newest scores of the other waves. After a
+sweep from x to y, only the terms that used x are unmet, so the residual of y is at most
+d |y - x| + |t(y) - t(x)| in the L1 norm. The error is at most the residual over 1 - d.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import prange
+
+from graph_kernels.algorithms.pull_layout import PullLayout, pull_layout
+from graph_kernels.arrays import Floats, Out
+from graph_kernels.errors import CodedError
+from graph_kernels.graph.container import Graph
+from graph_kernels.graph.projection import Projection
+from graph_kernels.graph.weights import refuse_negative_weights
+from graph_kernels.intrinsics import unsigned
+from graph_kernels.jit import kernel
+
+MAX_ERROR = 1e-5
+
+# Sweeps over a graph with fewer nodes and edges than this are cheap, so they go on much longer.
+_SMALL_GRAPH = 250_000
+_SMALL_GRAPH_ERROR = 1e-10
+_ROUNDING = 2.0**-53
+# Threads are woken only for a wave of at least this many blocks.
+_PARALLEL_BLOCKS = 4
+
+
+class PageRank(NamedTuple):
+    scores: Floats
+    iterations: int
+    # No less than the sum over all nodes of each score's error.
+    error_bound: float
+    # Whether that bound is under MAX_ERROR.
+    converged: bool
+
+
+def pagerank(
+    graph: Graph, projection: Projection, *, damping: float, personalization: Floats | None
+) -> PageRank:
+    """`personalization` has an item for each node, on any scale. None weighs all nodes alike."""
+    if not 0 <= damping < 1:
+        raise CodedError("INVALID_ARGUMENT", f"damping must be at least 0 and below 1, not {damping:g}.")
+    refuse_negative_weights(graph, projection, "PageRank")
+    if not graph.num_nodes:
+        return PageRank(np.empty(0), 0, 0.0, True)
+    layout = pull_layout(graph, projection)
+    jumps = np.empty(0) if personalization is None else _distribution(personalization)[layout.order]
+
+    # Each term of a sum can add one rounding to the residual: along a row, a column, a block and the blocks.
+    terms = layout.longest_sums.sum() + np.diff(layout.block_starts).max() + len(layout.block_starts) + 8
+    rounding = float(terms) * _ROUNDING
+    wanted_error = (
+        _SMALL_GRAPH_ERROR if graph.num_nodes + graph.num_edges < _SMALL_GRAPH else 0.99 * MAX_ERROR
+    )
+    wanted_residual = max(wanted_error * (1 - damping) - rounding, rounding)
+    # Twice what power iteration needs at worst. Reaching it shows in the bound.
+    max_sweeps = 2 * math.ceil(math.log(wanted_residual / 4) / math.log(max(damping, 0.5)))
+    scores, sweeps, residual = _solve(layout, jumps, damping, wanted_residual, min(max_sweeps, 2**62))
+    error_bound = (residual + rounding) / (1 - damping)
+    return PageRank(scores, sweeps, error_bound, error_bound < MAX_ERROR)
+
+
+def _distribution(values: Floats) -> Floats:
+    if not (np.isfinite(values).all() and values.min() >= 0 and values.max() > 0):
+        message = "personalization needs finite values of zero or more, and at least one above zero."
+        raise CodedError("INVALID_ARGUMENT", message)
+    # Scaled first, so that the sum cannot overflow.
+    scaled: Floats = values / values.max()
+    return scaled / float(scaled.sum())
+
+
+@kernel()
+def _pull_block(
+    layout: PullLayout,
+    block: int,
+    jumps: Floats,
+    damping: float,
+    jumping: float,
+    offers: Floats,
+    scores: Out[Floats],
+    sums: Out[Floats],
+) -> None:
+    """Updates a block's scores, and stores their change, their total and their dangling total."""
+    offsets, sources, probabilities, shares = layout[1:5]
+    even_jump = jumping / len(scores)
+    change = 0.0
+    total = 0.0
+    dangling = 0.0
+    for row in range(unsigned(layout.block_starts[block]), unsigned(layout.block_starts[block + 1])):
+        pulled = 0.0
+        if len(probabilities):
+            for entry in range(offsets[row], offsets[row + unsigned(1)]):
+                pulled += offers[sources[entry]] * probabilities[entry]
+        else:
+            for entry in range(offsets[row], offsets[row + unsigned(1)]):
+                pulled += offers[sources[entry]]
+        score = damping * pulled + (jumping * jumps[row] if len(jumps) else even_jump)
+        is_dangling = shares[row] == 0
+        # No edge reads a dangling node, so its change is no part of the residual.
+        change += abs(score - scores[row]) * (not is_dangling)
+        total += score
+        dangling += score * is_dangling
+        scores[row] = score
+    sums[3 * block] = change
+    sums[3 * block + 1] = total
+    sums[3 * block + 2] = dangling
+
+
+@kernel(parallel=True)
+def _pull_blocks_in_parallel(
+    layout: PullLayout,
+    first: int,
+    last: int,
+    jumps: Floats,
+    damping: float,
+    jumping: float,
+    offers: Floats,
+    scores: Out[Floats],
+    sums: Out[Floats],
+) -> None:
+    order, offsets, sources, probabilities, shares, block_starts, wave_starts, longest_sums = layout
+    for block in prange(first, last):
+        # A parallel loop cannot capture a named tuple of arrays, only the arrays.
+        same = PullLayout(
+            order, offsets, sources, probabilities, shares, block_starts, wave_starts, longest_sums
+        )
+        _pull_block(same, block, jumps, damping, jumping, offers, scores, sums)
+
+
+@kernel()
+def _solve(
+    layout: PullLayout, jumps: Floats, damping: float, wanted_residual: float, max_sweeps: int
+) -> tuple[Floats, int, float]:
+    order, _, _, _, shares, block_starts, wave_starts, _ = layout
+    num_nodes = len(order)
+    scores = np.empty(num_nodes, np.float64)
+    # What each node offers along an edge. It changes only between waves, so no thread sees another's writes.
+    offers = np.empty(num_nodes, np.float64)
+    dangling = 0.0
+    for row in range(num_nodes):
+        scores[row] = jumps[row] if len(jumps) else 1.0 / num_nodes
+        offers[row] = scores[row] * shares[row]
+        dangling += scores[row] * (shares[row] == 0)
+    jumping = 1 - damping + damping * dangling
+    sums = np.empty(3 * (len(block_starts) - 1), np.float64)
+    total = 1.0
+    residual = np.inf
+    sweeps = 0
+    while residual > wanted_residual and sweeps < max_sweeps:
+        for wave in range(len(wave_starts) - 1):
+            first = wave_starts[wave]
+            last = wave_starts[wave + 1]
+            if last - first >= _PARALLEL_BLOCKS:
+                _pull_blocks_in_parallel(layout, first, last, jumps, damping, jumping, offers, scores, sums)
+            else:
+                for block in range(first, last):
+                    _pull_block(layout, block, jumps, damping, jumping, offers, scores, sums)
+            for row in range(unsigned(block_starts[first]), unsigned(block_starts[last])):
+                offers[row] = scores[row] * shares[row]
+        change = total = dangling = 0.0
+        for block in range(len(block_starts) - 1):
+            change += sums[3 * block]
+            total += sums[3 * block + 1]
+            dangling += sums[3 * block + 2]
+        # The total drifts from 1, but the equation holds on any scale, so scores are scaled only at the end.
+        next_jumping = (1 - damping) * total + damping * dangling
+        residual = (damping * change + abs(next_jumping - jumping)) / total
+        jumping = next_jumping
+        sweeps += 1
+    by_node = offers
+    for row in range(num_nodes):
+        by_node[order[row]] = scores[row] / total
+    return by_node, sweeps, residual

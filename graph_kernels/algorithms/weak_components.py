@@ -1,0 +1,87 @@
+"""The weakly connected components: groups of nodes joined by edges in either direction.
+
+Afforest (Sutton, Ben-Nun and Barak, "Optimizing Parallel Graph Connectivity Computation via Subgraph
+Sampling", 2018). Uniting each node with its first neighbours nearly completes the largest component, and the
+remaining edges of that component's nodes are then never read.
+
+In the union-find forest a parent is never above its child, so one rising pass points every node at its root.
+"""
+
+import numpy as np
+
+from graph_kernels.algorithms.partition import Partition, partition_from
+from graph_kernels.arrays import Indices, Out
+from graph_kernels.graph.adjacency import Adjacency, adjacency
+from graph_kernels.graph.container import Graph
+from graph_kernels.graph.projection import PREDECESSORS, SUCCESSORS
+from graph_kernels.intrinsics import unsigned
+from graph_kernels.jit import kernel, subroutine
+
+_FIRST_NEIGHBORS = 2
+_SAMPLES = 256
+
+
+def weak_components(graph: Graph) -> Partition:
+    return partition_from(_afforest(adjacency(graph, SUCCESSORS), adjacency(graph, PREDECESSORS)))
+
+
+@subroutine
+def _unite(parents: Out[Indices], first: int, second: int) -> None:
+    """Rem's algorithm: climbs both trees at once, splicing the higher branch onto the lower."""
+    while parents[first] != parents[second]:
+        if parents[first] < parents[second]:
+            first, second = second, first
+        above = parents[first]
+        parents[first] = parents[second]
+        first = above
+
+
+@subroutine
+def _flatten(parents: Out[Indices]) -> None:
+    for node in range(len(parents)):
+        parents[node] = parents[parents[node]]
+
+
+@subroutine
+def _commonest_root(parents: Indices) -> int:
+    """Estimated from evenly spaced nodes."""
+    stride = len(parents) // _SAMPLES + 1
+    commonest = 0
+    most = 0
+    for candidate in range(0, len(parents), stride):
+        votes = 0
+        for node in range(0, len(parents), stride):
+            votes += parents[node] == parents[candidate]
+        if votes > most:
+            most = votes
+            commonest = parents[candidate]
+    return commonest
+
+
+@kernel()
+def _afforest(successors: Adjacency, predecessors: Adjacency) -> Indices:
+    offsets, neighbors, _ = successors
+    in_offsets, in_neighbors, _ = predecessors
+    num_nodes = len(offsets) - 1
+    parents = np.empty(num_nodes, np.uint32)
+    for node in range(num_nodes):
+        parents[node] = node
+    for node in range(num_nodes):
+        for entry in range(offsets[node], min(offsets[node] + _FIRST_NEIGHBORS, offsets[node + 1])):
+            _unite(parents, unsigned(node), unsigned(neighbors[entry]))
+    _flatten(parents)
+
+    giant = _commonest_root(parents)
+    outsiders = np.empty(num_nodes + 1, np.uint32)
+    num_outsiders = 0
+    for node in range(num_nodes):
+        outsiders[num_outsiders] = node
+        num_outsiders += parents[node] != giant
+    for outsider in outsiders[:num_outsiders]:
+        for entry in range(offsets[outsider] + _FIRST_NEIGHBORS, offsets[outsider + 1]):
+            _unite(parents, outsider, neighbors[entry])
+        # The giant's nodes are skipped, so their edges to outsiders are found from this end.
+        for entry in range(in_offsets[outsider], in_offsets[outsider + 1]):
+            _unite(parents, outsider, in_neighbors[entry])
+    _flatten(parents)
+    return parents
