@@ -1,0 +1,169 @@
+"""Delimited text with one edge in each row: CSV, TSV, SNAP and KONECT lists, and triples."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graph_kernels.arrays import Bytes, Floats, Indices
+from graph_kernels.errors import CodedError, quoted
+from graph_kernels.formats.dialect import declaration, leading_comments
+from graph_kernels.formats.numbers import BadCell, parse_reals
+from graph_kernels.formats.options import Reading, ReadOptions
+from graph_kernels.formats.properties import read_properties
+from graph_kernels.formats.roles import Roles, assign_roles
+from graph_kernels.formats.signatures import refuse_other_text
+from graph_kernels.formats.table import Table, read_table
+from graph_kernels.formats.text import decode
+from graph_kernels.graph.assembly import Parts
+from graph_kernels.graph.transforms import WEIGHTS_FILLED
+
+_DIRECTIONS = {"directed": True, "asym": True, "undirected": False, "sym": False, "bip": False}
+
+
+def read_delimited(content: Bytes, options: ReadOptions, reading: Reading) -> Parts:
+    text = decode(content, options.encoding, reading)
+    opening = text.opening()
+    refuse_other_text(opening)
+    declared = declaration(leading_comments(opening))
+    if declared in ("sym", "asym", "bip"):
+        options = options.model_copy(update={"delimiter": options.delimiter or " ", "format": "edgelist"})
+    table = read_table(text, options, reading)
+    if options.header is None and not table.has_header:
+        _ask_about_count_line(table)
+    parts = edges_of(table, options, reading)
+    if declared == "bip":
+        _separate_sides(parts, reading)
+    if declared:
+        parts.declared_directed = _DIRECTIONS[declared]
+    return parts
+
+
+def edges_of(table: Table, options: ReadOptions, reading: Reading) -> Parts:
+    if not len(table.rows):
+        raise CodedError(
+            "INVALID_FILE", "There is a header but no edges. If it is an edge, pass `header`=false."
+        )
+    if table.rows.widths.min() < 2:
+        row = int(table.rows.widths.argmin())
+        message = (
+            f"Line {table.rows.line(row)}, {quoted(table.rows[row:].sample[0][0])}, has one cell, but an edge "
+            f"needs a source and a target. The `delimiter` was taken to be {table.delimiter!r}."
+        )
+        raise CodedError("INVALID_FILE", message)
+    roles = assign_roles(table, options)
+    table, names, codes = _endpoints(table, roles, reading)
+    parts = Parts(names, codes[:, 0], codes[:, 1], names_are_distinct=True)
+    if roles.weight is not None:
+        parts.weights, parts.notes = _weights(table, roles.weight, options)
+    if roles.type is not None:
+        types = read_types(table, roles.type)
+        # Gephi's edge tables give the direction in a column called Type.
+        if [name.lower() for name in types.dictionary[:2].to_pylist()] in (["directed"], ["undirected"]):
+            parts.declared_directed = _DIRECTIONS[types.dictionary[0].as_py().lower()]
+            reading.note(f"Column {quoted(table.names[roles.type])} gives the direction.")
+        else:
+            parts.edge_data = {"type": types}
+    others = [column for column in range(len(table.names)) if column not in vars(roles).values()]
+    parts.edge_properties = read_properties(table, others, options)
+
+    reading.source_column, reading.target_column = table.names[roles.source], table.names[roles.target]
+    if roles.type is not None and parts.edge_data:
+        reading.type_column = table.names[roles.type]
+    if roles.weight is not None and parts.weights is not None:
+        reading.weight_column = table.names[roles.weight]
+    elif numeric := [
+        name for name, column in parts.edge_properties.items() if column.type in (pa.int64(), pa.float64())
+    ]:
+        shown = ", ".join(quoted(name, 40) for name in numeric[:3])
+        reading.note(
+            f"The graph is unweighted. To make a property such as {shown} the weight, pass `weight_column`."
+        )
+    return parts
+
+
+def read_types(table: Table, column: int) -> pa.Array:
+    names, codes = table.rows.encode(column)
+    indices = codes.ravel().view(np.int32)
+    if (blank := pc.index(names, "").as_py()) >= 0:
+        indices = pa.array(indices - (indices > blank), mask=indices == blank)
+        names = names.filter(pc.not_equal(names, ""))
+    return pa.DictionaryArray.from_arrays(indices, names)
+
+
+def _endpoints(table: Table, roles: Roles, reading: Reading) -> tuple[Table, pa.Array, Indices]:
+    """The table without the rows that are no edges, the names, and each row's two indices."""
+    rows = table.rows
+    names, codes = rows.encode(roles.source, roles.target)
+    if table.has_header:
+        # Files joined end to end repeat their header.
+        source, target = (pc.index(names, table.names[end]).as_py() for end in (roles.source, roles.target))
+        if min(source, target) >= 0:
+            repeated = (codes[:, 0] == source) & (codes[:, 1] == target)
+            if np.isin(codes[~repeated], (source, target)).sum() == 0:
+                rows = rows.without(repeated, "the header again", reading)
+    if pc.index(names, "").as_py() >= 0:
+        blank = ~(rows.is_filled(roles.source) & rows.is_filled(roles.target))
+        rows = rows.without(blank, "empty source or target", reading)
+    if not len(rows):
+        ends = " or ".join(quoted(table.names[end], 40) for end in (roles.source, roles.target))
+        message = (
+            f"In every row {ends} is empty. Check the file, or pass `source_column` and `target_column`."
+        )
+        raise CodedError("INVALID_FILE", message)
+    if len(rows) < len(table.rows):
+        names, codes = rows.encode(roles.source, roles.target)
+    return replace(table, rows=rows), names, codes
+
+
+def _weights(table: Table, column: int, options: ReadOptions) -> tuple[Floats | None, tuple[str, ...]]:
+    cells = table.rows.strings(column)
+    try:
+        weights = parse_reals(cells, options.decimal, table.delimiter)
+        if not weights.null_count:
+            return weights.to_numpy(), ()
+        if options.default_weight is not None:
+            note = f"Some edges were given no weight, and have weight {options.default_weight:g}."
+            return weights.fill_null(options.default_weight).to_numpy(), (note,)
+        if not pc.max(pc.binary_length(cells)).as_py():
+            return None, ()
+        # In a bare list, leaving the weight off is the usual way to say 1.
+        may_omit = not table.has_header or table.delimiter == " "
+        fits = pc.or_(weights.is_valid(), pa.array((table.rows.widths <= column) & may_omit))
+        if fits.false_count:
+            raise BadCell(cells, fits, "is empty or not a number. Fill it in, or pass `default_weight`")
+    except BadCell as bad:
+        message = f"{table.place(bad.row, column)}: the weight {bad}."
+        if table.has_header and not bad.ambiguous:
+            message += " If this column is no weight, make it text in `column_types`."
+        raise CodedError("AMBIGUOUS_FILE" if bad.ambiguous else "INVALID_WEIGHT", message) from None
+    return weights.fill_null(1.0).to_numpy(), (WEIGHTS_FILLED,)
+
+
+def _ask_about_count_line(table: Table) -> None:
+    """Many lists of numbered nodes open with `nodes edges`, which looks just like an edge."""
+    first, *body = table.rows.sample
+    cells = first + [cell for row in body for cell in row[:2]]
+    if first[-1] != str(len(table.rows) - 1) or len(body) < 3 or not all(cell.isdecimal() for cell in cells):
+        return
+    if len({*first[:-1]}) == 1 and max(map(int, cells[len(first) :])) <= int(first[0]):
+        message = (
+            f"Line {table.rows.line(0)}, {quoted(' '.join(first))}, could be an edge or the numbers of nodes and "
+            f"edges. Pass `skip_lines`={table.rows.line(0)} to pass over it, or `header`=false to keep it."
+        )
+        raise CodedError("AMBIGUOUS_FILE", message)
+
+
+def _separate_sides(parts: Parts, reading: Reading) -> None:
+    """KONECT numbers each side of a bipartite graph from 1, so equal numbers are different nodes."""
+    names, ends, count = [], [], 0
+    for side, indices in (("left:", parts.sources), ("right:", parts.targets)):
+        used, renumbered = np.unique(indices, return_inverse=True)
+        names.append(pc.utf8_replace_slice(parts.names.take(used), 0, 0, side))
+        ends.append(renumbered + count)
+        count += len(used)
+    parts.names, (parts.sources, parts.targets) = pa.concat_arrays(names), ends
+    reading.note(
+        "The file is bipartite and numbers each side by itself, so nodes are named left:N and right:N."
+    )

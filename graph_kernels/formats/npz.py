@@ -1,0 +1,70 @@
+"""NumPy's NPZ archives. Nothing is ever unpickled."""
+
+import math
+import zipfile
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from graph_kernels.arrays import Bytes
+from graph_kernels.errors import CodedError, quoted
+from graph_kernels.formats.limits import MAX_COLUMNS, MAX_UNPACKED_BYTES, check_limit
+from graph_kernels.formats.named_arrays import parts_from_arrays
+from graph_kernels.formats.options import Reading, ReadOptions
+from graph_kernels.formats.signatures import unsupported
+from graph_kernels.graph.assembly import Parts
+
+
+def read_npz(content: Bytes, options: ReadOptions, reading: Reading) -> Parts:
+    if unusable := options.model_dump(exclude_defaults=True).keys() & {
+        "source_column",
+        "target_column",
+        "weight_column",
+        "type_column",
+    }:
+        raise CodedError("INVALID_ARGUMENT", f"An NPZ file has no columns. Leave out `{min(unusable)}`.")
+    try:
+        with zipfile.ZipFile(pa.BufferReader(pa.py_buffer(content))) as archive:
+            members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+            if not members:
+                raise unsupported("ZIP or Excel")
+            check_limit(len(members), MAX_COLUMNS, "arrays")
+            check_limit(sum(member.file_size for member in members), MAX_UNPACKED_BYTES, "unpacked bytes")
+            arrays = {
+                member.filename.removesuffix(".npy"): _read_array(archive, member) for member in members
+            }
+    except CodedError:
+        raise
+    # zipfile, the decompressors and NumPy's header parser each fail in many ways of their own.
+    except Exception as error:
+        message = f"This is not a whole NPZ file ({quoted(str(error))}). Save it again with numpy.savez."
+        raise CodedError("INVALID_FILE", message) from None
+    return parts_from_arrays(arrays, reading)
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("NumPy does not compress this way")
+    with archive.open(member) as stream:
+        is_first_version = np.lib.format.read_magic(stream) == (1, 0)
+        read_header = (
+            np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        )
+        shape, _, dtype = read_header(stream)
+        if dtype.hasobject:
+            message = (
+                f"{quoted(member.filename)} holds pickled Python objects, which are never loaded. "
+                "Save it as a plain array, such as numpy.array(names, dtype=str)."
+            )
+            raise CodedError("INVALID_FILE", message)
+        # NumPy allocates what the header claims before it reads anything.
+        if (
+            math.prod(max(1, size) for size in shape) * max(1, dtype.itemsize)
+            > member.file_size + (0 in shape) * 2**20
+        ):
+            raise ValueError(f"{member.filename} is cut short")
+        stream.seek(0)
+        array = np.lib.format.read_array(stream, allow_pickle=False)
+    return array.astype(dtype.newbyteorder("="), copy=False)
