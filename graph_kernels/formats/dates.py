@@ -1,56 +1,57 @@
 """Dates and times as people write them. A time without an offset is taken as UTC."""
 
+from bisect import bisect_left
+from contextlib import suppress
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_kernels.formats.numbers import BadCell, require
 
 _TIME = r"[T ]\d\d?:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z| UTC|[-+]\d\d(?::?\d\d)?)?"
-_YEAR_FIRST = r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
-_YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
+_YEAR_FIRST = r"([1-9]\d{3})[-/.](\d\d?)[-/.](\d\d?)"
+_YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.]([1-9]\d{3})"
+_ORDERS = {True: r"\3-\2-\1", False: r"\3-\1-\2"}
+# Towards ISO 8601: dashes, leading zeros, a time of day and an offset.
+_TIDY_DATE = [
+    (r"^(\d{4})[-/.](\d+)[-/.]", r"\1-\2-"),
+    (r"^(\d{4})-(\d)-", r"\1-0\2-"),
+    (r"^(.{8})(\d)($|[T ])", r"\10\2\3"),
+]
+_TIDY_TIME = [(r"^(.{10})$", r"\1T00:00"), (r"^(.{11})(\d:)", r"\10\2"), (r"^(.{11}[\d:.]+)( UTC)?$", r"\1Z")]
 
 
 def parse_dates(cells: pa.Array, day_first: bool | None, *, with_time: bool) -> pa.Array:
     time = f"(?:{_TIME})?" if with_time else ""
     require(cells, f"(?:{_YEAR_FIRST}|{_YEAR_LAST}){time}", "is not a date such as 2024-01-31")
-    readings = []
-    for order in (
-        [r"\3-\2-\1", r"\3-\1-\2"] if day_first is None else [r"\3-\2-\1" if day_first else r"\3-\1-\2"]
-    ):
-        iso = pc.replace_substring_regex(cells, f"^{_YEAR_LAST}", order)
-        try:
-            readings.append(_from_iso(iso, with_time))
-        except pa.ArrowInvalid as error:
-            failure = error
-        if iso.equals(cells):
-            break
+    orders = [_ORDERS[day_first]] if day_first is not None else [*_ORDERS.values()]
+    spellings = [pc.replace_substring_regex(cells, f"^{_YEAR_LAST}", order) for order in orders]
+    if spellings[0].equals(spellings[-1]):
+        del spellings[1:]
+    readings = [dates for iso in spellings if (dates := _from_iso(iso, with_time)) is not None]
     if not readings:
-        impossible = str(failure).split("'")[1:2] or [""]
-        raise BadCell(
-            cells, cells.is_null(), f"starts a column with an impossible date, read as {impossible[0]}"
+        # A cast does not say where it failed.
+        row = bisect_left(
+            range(len(cells)), True, key=lambda last: _from_iso(spellings[0][: last + 1], with_time) is None
         )
+        raise BadCell(cells, pa.array(np.arange(len(cells)) != row), "is an impossible date")
     if (same := pc.equal(readings[0], readings[-1])).false_count:
-        problem = "could have the day or the month first. Pass `day_first`"
-        raise BadCell(cells, same, problem, ambiguous=True)
+        raise BadCell(cells, same, "could have the day or the month first. Pass `day_first`", ambiguous=True)
     return readings[0]
 
 
-def _from_iso(cells: pa.Array, with_time: bool) -> pa.Array:
-    """Takes the year first, with any of the separators and without leading zeros."""
-    for pattern, replacement in (
-        (r"^(\d{4})[/.](\d+)[/.]", r"\1-\2-"),
-        (r"^(\d{4})-(\d)-", r"\1-0\2-"),
-        (r"^(.{8})(\d)($|[T ])", r"\10\2\3"),
-    ):
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
-    if pc.starts_with(cells, "0000").true_count:
-        raise pa.ArrowInvalid("'year 0'")
-    if not with_time:
-        return cells.cast(pa.date32())
-    for pattern, replacement in (
-        (r"^(.{10})$", r"\1T00:00"),
-        (r"^(.{11})(\d:)", r"\10\2"),
-        (r"^(.{11}[\d:.]+)( UTC)?$", r"\1Z"),
-    ):
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return cells.cast(pa.timestamp("us", "UTC"))
+def _from_iso(cells: pa.Array, with_time: bool) -> pa.Array | None:
+    kind = pa.timestamp("us", "UTC") if with_time else pa.date32()
+    # Well-formed cells need no tidying, and most files have only those.
+    for steps in ([], _TIDY_DATE + _TIDY_TIME * with_time):
+        for pattern, replacement in steps:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+        for attempt in (kind, pa.timestamp("us")) if with_time else (kind,):
+            with suppress(pa.ArrowInvalid, OverflowError):
+                cells[:100].cast(attempt)
+                dates = cells.cast(attempt).cast(kind)
+                # An offset can carry a time past the year 9999, which Python cannot show.
+                pc.max(dates).as_py()
+                return dates
+    return None

@@ -5,10 +5,12 @@ import re
 
 from graph_kernels.errors import CodedError, quoted
 
+DIRECTIONS = {"directed": True, "asym": True, "undirected": False, "sym": False, "bip": False}
+
 # Best first: commas often stand inside the cells of a file that is split by one of the others.
 _DELIMITERS = "\t;,|"
 _SAMPLE_LINES = 40
-_QUOTED_CELL = re.compile(r'(?<![^\s,;|])"[^"]*"')
+_QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
 _COMMENT = re.compile(r"\s*([#%]|//\s|```)")
 _DECLARATION = re.compile(
     r"[#%]+\s*(?:(?P<konect>sym|asym|bip)\s+[a-z]*(?:weighted|positive|signed|dynamic)\b"

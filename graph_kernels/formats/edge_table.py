@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from graph_kernels.arrays import Bytes, Floats, Indices
 from graph_kernels.errors import CodedError, quoted
-from graph_kernels.formats.dialect import declaration, leading_comments
+from graph_kernels.formats.dialect import DIRECTIONS, declaration, leading_comments
+from graph_kernels.formats.doubts import ask_about_count_line, note_float_ids, note_shared_numbers
 from graph_kernels.formats.numbers import BadCell, parse_reals
 from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.formats.properties import read_properties
@@ -18,8 +19,6 @@ from graph_kernels.formats.table import Table, read_table
 from graph_kernels.formats.text import decode
 from graph_kernels.graph.assembly import Parts
 from graph_kernels.graph.transforms import WEIGHTS_FILLED
-
-_DIRECTIONS = {"directed": True, "asym": True, "undirected": False, "sym": False, "bip": False}
 
 
 def read_delimited(content: Bytes, options: ReadOptions, reading: Reading) -> Parts:
@@ -31,42 +30,42 @@ def read_delimited(content: Bytes, options: ReadOptions, reading: Reading) -> Pa
         options = options.model_copy(update={"delimiter": options.delimiter or " ", "format": "edgelist"})
     table = read_table(text, options, reading)
     if options.header is None and not table.has_header:
-        _ask_about_count_line(table)
+        ask_about_count_line(table)
     parts = edges_of(table, options, reading)
     if declared == "bip":
         _separate_sides(parts, reading)
     if declared:
-        parts.declared_directed = _DIRECTIONS[declared]
+        parts.declared_directed = DIRECTIONS[declared]
     return parts
 
 
 def edges_of(table: Table, options: ReadOptions, reading: Reading) -> Parts:
     if not len(table.rows):
-        raise CodedError(
-            "INVALID_FILE", "There is a header but no edges. If it is an edge, pass `header`=false."
-        )
+        raise CodedError("INVALID_FILE", "The only row is a header. If it is an edge, pass `header`=false.")
     if table.rows.widths.min() < 2:
         row = int(table.rows.widths.argmin())
         message = (
-            f"Line {table.rows.line(row)}, {quoted(table.rows[row:].sample[0][0])}, has one cell, but an edge "
-            f"needs a source and a target. The `delimiter` was taken to be {table.delimiter!r}."
+            f"Line {table.rows.line(row)}, {quoted(table.rows[row:].sample[0][0])}, has one cell, but an "
+            f"edge needs a source and a target. The `delimiter` was taken to be {table.delimiter!r}."
         )
         raise CodedError("INVALID_FILE", message)
     roles = assign_roles(table, options)
     table, names, codes = _endpoints(table, roles, reading)
     parts = Parts(names, codes[:, 0], codes[:, 1], names_are_distinct=True)
+    note_float_ids(names, reading)
+    note_shared_numbers(table, roles, reading)
     if roles.weight is not None:
         parts.weights, parts.notes = _weights(table, roles.weight, options)
     if roles.type is not None:
         types = read_types(table, roles.type)
         # Gephi's edge tables give the direction in a column called Type.
         if [name.lower() for name in types.dictionary[:2].to_pylist()] in (["directed"], ["undirected"]):
-            parts.declared_directed = _DIRECTIONS[types.dictionary[0].as_py().lower()]
+            parts.declared_directed = DIRECTIONS[types.dictionary[0].as_py().lower()]
             reading.note(f"Column {quoted(table.names[roles.type])} gives the direction.")
         else:
             parts.edge_data = {"type": types}
     others = [column for column in range(len(table.names)) if column not in vars(roles).values()]
-    parts.edge_properties = read_properties(table, others, options)
+    parts.edge_properties = read_properties(table, others, options, reading)
 
     reading.source_column, reading.target_column = table.names[roles.source], table.names[roles.target]
     if roles.type is not None and parts.edge_data:
@@ -139,20 +138,6 @@ def _weights(table: Table, column: int, options: ReadOptions) -> tuple[Floats | 
             message += " If this column is no weight, make it text in `column_types`."
         raise CodedError("AMBIGUOUS_FILE" if bad.ambiguous else "INVALID_WEIGHT", message) from None
     return weights.fill_null(1.0).to_numpy(), (WEIGHTS_FILLED,)
-
-
-def _ask_about_count_line(table: Table) -> None:
-    """Many lists of numbered nodes open with `nodes edges`, which looks just like an edge."""
-    first, *body = table.rows.sample
-    cells = first + [cell for row in body for cell in row[:2]]
-    if first[-1] != str(len(table.rows) - 1) or len(body) < 3 or not all(cell.isdecimal() for cell in cells):
-        return
-    if len({*first[:-1]}) == 1 and max(map(int, cells[len(first) :])) <= int(first[0]):
-        message = (
-            f"Line {table.rows.line(0)}, {quoted(' '.join(first))}, could be an edge or the numbers of nodes and "
-            f"edges. Pass `skip_lines`={table.rows.line(0)} to pass over it, or `header`=false to keep it."
-        )
-        raise CodedError("AMBIGUOUS_FILE", message)
 
 
 def _separate_sides(parts: Parts, reading: Reading) -> None:

@@ -21,6 +21,8 @@ _TRAITS: list[Callable[[str], bool]] = [
 
 
 def starts_with_header(rows: Rows) -> bool:
+    if len(rows.sample[0]) < 2:
+        return False
     verdict = _judge(rows.sample[0], rows.sample[1:])
     if verdict is None and _recurs_anywhere(rows):
         return False

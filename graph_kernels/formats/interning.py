@@ -1,7 +1,7 @@
 """Numbers distinct cells in the order of their first appearance.
 
-The hash table is open-addressed, and a slot holds the first 16 bytes of its name, so that most look-ups touch
-one cache line and never the text. Slots are fetched a batch ahead of their use.
+The hash table is open-addressed, and a slot holds a name of up to 16 bytes itself, so that most look-ups
+touch no other memory. Slots are prefetched a batch at a time.
 """
 
 import secrets
@@ -9,7 +9,7 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
-from graph_kernels.arrays import Bytes, Indices, Out
+from graph_kernels.arrays import Bytes, Indices, Integers, Out
 from graph_kernels.formats.words import word_at
 from graph_kernels.intrinsics import prefetch
 from graph_kernels.jit import kernel, subroutine
@@ -19,14 +19,15 @@ Slots = NDArray[np.uint64]
 _MULTIPLIER = np.uint64(0x9E37_79B9_7F4A_7C15)
 _HALF = np.uint64(32)
 _BATCH = 64
+_SHORT = 16
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 # Unknown to whoever wrote the file, who therefore cannot make names collide.
 SEED = secrets.randbits(63)
 
 
 @subroutine
-def _word(data: Bytes, start: int, end: int) -> np.uint64:
-    return np.uint64(word_at(data, start) & _LOW_BYTES[min(max(end - start, 0), 8)])
+def _word(data: Bytes, start: np.int64, end: np.int64) -> np.uint64:
+    return np.uint64(word_at(data, start) & _LOW_BYTES[np.uint64(min(max(int(end - start), 0), 8))])
 
 
 @subroutine
@@ -36,16 +37,31 @@ def _stir(state: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @subroutine
-def _same_tail(data: Bytes, start: int, end: int, other: int) -> bool:
-    for offset in range(16, end - start, 8):
-        if _word(data, start + offset, end) != _word(data, other + offset, other + end - start):
-            return False
-    return True
+def _hash_batch(data: Bytes, starts: Indices, ends: Indices, cells: Indices, seed: int, keys: Slots) -> None:
+    """A key is two words and a hash. The words are the name if it is short; else the first is a hash too."""
+    for item in range(len(cells)):
+        start, end = np.int64(starts[cells[item]]), np.int64(ends[cells[item]])
+        head, rest = _word(data, start, end), _word(data, start + 8, end)
+        state = _stir(_stir(np.uint64(seed), head), rest)
+        if end - start > _SHORT:
+            for position in range(start + _SHORT, end - 8, 8):
+                state = _stir(state, word_at(data, position))
+            head = state = _stir(state, word_at(data, end - 8))
+        keys[item, 0] = head
+        keys[item, 1] = rest
+        keys[item, 2] = _stir(state, np.uint64(seed))
 
 
 @subroutine
-def _doubled(slots: Slots, hashes: Slots) -> Slots:
-    larger = np.zeros((2 * len(slots), 3), np.uint64)
+def _equal(data: Bytes, start: np.int64, length: np.int64, names: Bytes, offset: np.int64) -> bool:
+    difference = word_at(data, start + length - 8) ^ word_at(names, offset + length - 8)
+    for step in range(0, length - 8, 8):
+        difference |= word_at(data, start + step) ^ word_at(names, offset + step)
+    return bool(difference == 0)
+
+
+@subroutine
+def _move(slots: Slots, hashes: Slots, larger: Slots) -> None:
     mask = np.uint64(len(larger) - 1)
     for old in range(len(slots)):
         if slots[old, 2]:
@@ -54,55 +70,65 @@ def _doubled(slots: Slots, hashes: Slots) -> Slots:
                 slot = (slot + np.uint64(1)) & mask
             for field in range(3):
                 larger[slot, field] = slots[old, field]
-    return larger
 
 
 @kernel()
 def intern(
-    data: Bytes, starts: Indices, ends: Indices, cells: Indices, seed: int, codes: Out[Indices]
-) -> Indices:
-    """Writes each of `cells`' numbers to `codes`, and returns the first cell that has each number."""
-    # A slot: two words of the name, then its length plus one above its number. All zeros when free.
+    data: Bytes,
+    starts: Indices,
+    ends: Indices,
+    cells: Indices,
+    seed: int,
+    codes: Out[Indices],
+    names: Out[Bytes],
+    offsets: Out[Integers],
+) -> int:
+    """Writes the number of each of `cells` to `codes`, and returns how many numbers there are.
+
+    Name n is written to `names[offsets[n]:offsets[n + 1]]`.
+    """
+    # A slot holds a key's two words, or for a long name the first word and its offset in `names`; then the
+    # name's length plus one above its number. It is all zeros when free.
     slots = np.zeros((4 * _BATCH, 3), np.uint64)
-    originals = np.empty(len(cells), np.uint32)
+    keys = np.zeros((_BATCH, 3), np.uint64)
     hashes = np.empty(len(cells), np.uint64)
-    batch = np.empty((_BATCH, 3), np.uint64)
-    count = 0
+    count = offsets[0] = 0
     for first in range(0, len(cells), _BATCH):
-        size = min(_BATCH, len(cells) - first)
-        if 2 * (count + size) > len(slots):
-            slots = _doubled(slots, hashes)
+        batch = cells[first : first + _BATCH]
+        if 2 * (count + _BATCH) > len(slots):
+            larger = np.zeros((2 * len(slots), 3), np.uint64)
+            _move(slots, hashes, larger)
+            slots = larger
         mask = np.uint64(len(slots) - 1)
-        for item in range(size):
-            cell = cells[np.uint64(first + item)]
-            start, end = np.int64(starts[cell]), np.int64(ends[cell])
-            head, rest = _word(data, start, end), _word(data, start + 8, end)
-            state = _stir(_stir(np.uint64(seed), head), rest)
-            for position in range(start + 16, end, 8):
-                state = _stir(state, _word(data, position, end))
-            state = _stir(state, np.uint64(seed))
-            batch[item, 0], batch[item, 1], batch[item, 2] = head, rest, state
-            prefetch(slots, 3 * np.int64(state & mask) + 1)
-        for item in range(size):
-            cell = cells[np.uint64(first + item)]
-            start, end = np.int64(starts[cell]), np.int64(ends[cell])
-            head, rest, state = batch[item, 0], batch[item, 1], batch[item, 2]
-            length = np.uint64(end - start + 1)
-            slot = state & mask
+        _hash_batch(data, starts, ends, batch, seed, keys)
+        for item in range(len(batch)):
+            prefetch(slots, 3 * int(np.int64(keys[item, 2] & mask)))
+            prefetch(slots, 3 * int(np.int64(keys[item, 2] & mask)) + 2)
+        if ends[batch[0]] - starts[batch[0]] > _SHORT:
+            for item in range(len(batch)):
+                prefetch(names, int(np.int64(slots[keys[item, 2] & mask, 1])))
+                prefetch(names, int(np.int64(slots[keys[item, 2] & mask, 1])) + 32)
+        for item in range(len(batch)):
+            start = np.int64(starts[batch[item]])
+            length = np.int64(ends[batch[item]]) - start
+            tag = np.uint64(length + 1)
+            slot = keys[item, 2] & mask
             while slots[slot, 2]:
-                entry = slots[slot, 2]
-                same = (slots[slot, 0] == head) & (slots[slot, 1] == rest) & (entry >> _HALF == length)
-                if same and (
-                    end - start <= 16 or _same_tail(data, start, end, starts[originals[np.uint32(entry)]])
-                ):
-                    break
+                if (slots[slot, 0] == keys[item, 0]) & (slots[slot, 2] >> _HALF == tag):
+                    if length <= _SHORT:
+                        if slots[slot, 1] == keys[item, 1]:
+                            break
+                    elif _equal(data, start, length, names, np.int64(slots[slot, 1])):
+                        break
                 slot = (slot + np.uint64(1)) & mask
-            entry = slots[slot, 2]
-            if not entry:
-                entry = length << _HALF | np.uint64(count)
-                slots[slot, 0], slots[slot, 1], slots[slot, 2] = head, rest, entry
-                originals[count] = cell
-                hashes[count] = state
+            if not slots[slot, 2]:
+                slots[slot, 0] = keys[item, 0]
+                slots[slot, 1] = keys[item, 1] if length <= _SHORT else np.uint64(offsets[count])
+                slots[slot, 2] = tag << _HALF | np.uint64(count)
+                hashes[count] = keys[item, 2]
+                for step in range(length):
+                    names[offsets[count] + step] = data[start + step]
+                offsets[count + 1] = offsets[count] + length
                 count += 1
-            codes[np.uint64(first + item)] = np.uint32(entry)
-    return originals[:count]
+            codes[np.uint64(first + item)] = np.uint32(slots[slot, 2])
+    return count

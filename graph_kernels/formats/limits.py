@@ -7,9 +7,9 @@ MAX_UNPACKED_BYTES = 1 << 30
 MAX_COLUMNS = 1024
 # Rows times columns, empty cells included.
 MAX_CELLS = 1 << 28
-MAX_TYPED_CHARACTERS = 1 << 24
+MAX_TYPED_CHARACTERS = 1 << 22
 # A few bytes of an NPZ file can ask for this many.
-MAX_UNNAMED_NODES = 1 << 27
+MAX_UNNAMED_NODES = 1 << 26
 
 
 def check_limit(amount: int, limit: int, what: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from graph_kernels.arrays import Bytes
 from graph_kernels.errors import CodedError, quoted
@@ -39,7 +40,7 @@ def read_graph(
     nodes_file: tuple[Path, str] | None = None,
     onto: Graph | None = None,
 ) -> tuple[Graph, Reading]:
-    """Reads the file at `path`, which its user calls `filename`, and appends it to `onto` if that is given."""
+    """Reads the file at `path`, which its user calls `filename`, appended to `onto` if that is given."""
     content, reading = _open(path, filename, options.format)
     if options.format:
         options = options.model_copy(update={"format": reading.format})
@@ -96,7 +97,8 @@ def _open(path: Path, filename: str, stated_format: str | None) -> tuple[Bytes, 
     if not stated_format:
         refuse_other_extension(extension)
     check_limit(path.stat().st_size, MAX_UNPACKED_BYTES, "bytes in a file")
-    content = np.fromfile(path, np.uint8)
+    with pa.memory_map(str(path)) as mapped:
+        content = np.frombuffer(mapped.read_buffer(), np.uint8)
     compression = "gzip" if content[:2].tobytes() == b"\x1f\x8b" else None
     if compression:
         content = _gunzip(path)

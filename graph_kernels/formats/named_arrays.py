@@ -15,6 +15,7 @@ from graph_kernels.graph.assembly import Parts, check_indices
 
 Array = NDArray[Any]
 
+_NAME_KEYS = ("node_names", "id2node")
 _SPLIT = re.compile(r"split_.+|(train|val|valid|test)_(idx|index|nodes|edges?|edge_index)(_neg)?")
 
 
@@ -29,8 +30,11 @@ def parts_from_arrays(arrays: dict[str, Array], reading: Reading) -> Parts:
             "edge_index", f"must be whole numbers, 2 by E, but is {edges.dtype} of shape {edges.shape}"
         )
     edges = edges if edges.size else np.empty((2, 0), np.uint32)
+    is_numbered = arrays.keys().isdisjoint(_NAME_KEYS)
     names = _names(arrays, edges)
-    parts = Parts(names, edges[0], edges[1], declared_directed=_direction(arrays))
+    parts = Parts(
+        names, edges[0], edges[1], declared_directed=_direction(arrays), names_are_distinct=is_numbered
+    )
     if (weights := arrays.pop("edge_weight", None)) is not None:
         parts.weights = _aligned("edge_weight", _vector("edge_weight", weights), edges.shape[1], "edges")
         reading.weight_column = "edge_weight"
@@ -60,7 +64,7 @@ def _names(arrays: dict[str, Array], edges: Array) -> pa.Array:
     stated = arrays.pop("num_nodes", None)
     if stated is not None and (stated.size != 1 or stated.dtype.kind not in "iu" or stated.item() < 0):
         raise _invalid("num_nodes", "must be one whole number, 0 or more")
-    for key in ("node_names", "id2node"):
+    for key in _NAME_KEYS:
         if key in arrays:
             names = _vector(key, arrays.pop(key))
             return _texts(key, names if stated is None else _aligned(key, names, stated.item(), "nodes"))

@@ -46,7 +46,7 @@ def read_node_table(content: Bytes, known_names: pa.Array, options: ReadOptions,
     if types := [column for column in others if words(table.names[column]) in (["type"], ["node", "type"])]:
         parts.node_data = {"type": read_types(table, types[0])}
         others.remove(types[0])
-    parts.node_properties = read_properties(table, others, options)
+    parts.node_properties = read_properties(table, others, options, own)
     reading.node_key_column = table.names[key][:80]
     for skipped in own.skipped:
         reading.skip(f"node table: {skipped.reason}", skipped.count, skipped.first_line)

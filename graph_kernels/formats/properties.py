@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_kernels.errors import CodedError
+from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.dates import parse_dates
+from graph_kernels.formats.endpoints import is_text
 from graph_kernels.formats.numbers import BadCell, parse_reals, plain_numerals, require, without_missing
-from graph_kernels.formats.options import ColumnType, ReadOptions
+from graph_kernels.formats.options import ColumnType, Reading, ReadOptions
 from graph_kernels.formats.table import Table
 
 # Tried in this order. A decimal is never inferred.
@@ -24,7 +25,9 @@ _TYPE_NAMES = {
 _MAX_DESCRIBED = 24
 
 
-def read_properties(table: Table, columns: Iterable[int], options: ReadOptions) -> dict[str, pa.Array]:
+def read_properties(
+    table: Table, columns: Iterable[int], options: ReadOptions, reading: Reading
+) -> dict[str, pa.Array]:
     """Columns that are empty throughout are left out."""
     asked = table.types_asked(options)
     properties = {}
@@ -34,15 +37,19 @@ def read_properties(table: Table, columns: Iterable[int], options: ReadOptions) 
         if not pc.max(pc.binary_length(values)).as_py():
             continue
         try:
-            typed = (
-                _convert(values, asked[column], table, options)
-                if column in asked
-                else _infer(values, table, options)
-            )
+            if column in asked:
+                typed = _convert(values, asked[column], table, options)
+            else:
+                typed = _infer(values, table, options)
         except BadCell as bad:
             place = table.place(int((codes == bad.row).argmax()), column)
             message = f"{place}: {bad}. To keep the column as written, make it text in `column_types`."
             raise CodedError("AMBIGUOUS_FILE" if bad.ambiguous else "INVALID_FILE", message) from None
+        if column not in asked and typed.type == values.type and not is_text(table, column):
+            reading.note(
+                f"{quoted(table.names[column], 40)} stays text: not all of it is plain numbers or dates. "
+                "Giving it a type in `column_types` converts it, or shows the cell at fault."
+            )
         properties[table.names[column]] = typed.take(codes.ravel())
     return properties
 
@@ -57,25 +64,29 @@ def describe_types(properties: Mapping[str, pa.Array]) -> dict[str, str]:
 
 
 def _infer(cells: pa.Array, table: Table, options: ReadOptions) -> pa.Array:
-    present = without_missing(cells)
+    # Most types fail within the first cells, which spares a pass over all of them.
+    kinds = [kind for kind in _INFERRED if len(cells) < 1000 or _may_be(cells[:100], kind, table, options)]
     # Postcodes, telephone and card numbers would lose digits as numbers.
-    is_code = pc.match_substring_regex(present, r"^(0\d+|\+\d{7,}|\d{19,})$").true_count
-    for kind in _INFERRED if present.null_count < len(present) else ():
-        if is_code and kind in ("integer", "real"):
-            continue
+    if "real" in kinds and pc.match_substring_regex(cells, r"^(0\d+|\+\d{7,}|\d{19,})$").true_count:
+        kinds = []
+    for kind in kinds:
         try:
-            # Most types fail within the first cells, which spares a pass over all of them.
-            if len(cells) > 1000:
-                _convert(cells[:100], kind, table, options)
-        except BadCell as bad:
-            if not bad.ambiguous:
-                continue
-        try:
-            return _convert(cells, kind, table, options)
+            typed = _convert(cells, kind, table, options)
         except BadCell as bad:
             if bad.ambiguous:
                 raise
+            continue
+        if typed.null_count < len(typed):
+            return typed
     return _convert(cells, "text", table, options)
+
+
+def _may_be(cells: pa.Array, kind: ColumnType, table: Table, options: ReadOptions) -> bool:
+    try:
+        _convert(cells, kind, table, options)
+    except BadCell as bad:
+        return bad.ambiguous
+    return True
 
 
 def _convert(cells: pa.Array, kind: ColumnType, table: Table, options: ReadOptions) -> pa.Array:

@@ -12,7 +12,7 @@ from graph_kernels.errors import CodedError
 from graph_kernels.formats.interning import SEED, intern
 from graph_kernels.formats.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from graph_kernels.formats.options import Reading
-from graph_kernels.formats.splitting import count_breaks, split
+from graph_kernels.formats.splitting import QUOTE, count_breaks, split
 from graph_kernels.formats.text import Text
 from graph_kernels.jit import kernel
 
@@ -85,7 +85,10 @@ class Rows:
         return rows
 
     def strings(self, column: int) -> pa.Array:
-        return self._strings(self._cells(column))
+        offsets = np.empty(len(self) + 1, np.int64)
+        return _as_arrow(
+            _gather(self.text.data, self.starts, self.ends, self._cells(column), offsets), offsets
+        )
 
     def is_filled(self, column: int) -> Mask:
         cells = self._cells(column)
@@ -94,29 +97,34 @@ class Rows:
     def opens_with(self, column: int, marks: bytes) -> Mask:
         """Which rows have one of `marks` at the start of this column, not counting quoted cells."""
         data, starts = self.text.data, self.starts[self._cells(column)]
-        return np.isin(data[starts], list(marks)) & (data[starts - np.int64(1)] != ord('"'))
+        opens = np.isin(data[starts], list(marks))
+        opens[opens] = data[starts[opens] - np.int64(1)] != QUOTE
+        return opens
 
     def encode(self, *columns: int) -> tuple[pa.Array, Indices]:
         """The distinct texts of these columns, and each row's indices into them."""
         cells = self._cells(*columns)
         codes = np.empty_like(cells)
-        originals = intern(self.text.data, self.starts, self.ends, cells, SEED, codes)
-        return self._strings(originals), codes.reshape(-1, len(columns))
+        # Sized for the worst case, but only the pages that are written take up memory.
+        names, offsets = np.empty(self.text.stop, np.uint8), np.empty(len(cells) + 1, np.int64)
+        count = intern(self.text.data, self.starts, self.ends, cells, SEED, codes, names, offsets)
+        distinct = _as_arrow(names[: offsets[count]].copy(), offsets[: count + 1].copy())
+        return distinct, codes.reshape(-1, len(columns))
 
     def _cells(self, *columns: int) -> Indices:
         cells = np.empty(len(self) * len(columns), np.uint32)
         _pick(self.firsts, self.widths, np.array(columns), len(self.starts) - 1, cells)
         return cells
 
-    def _strings(self, cells: Indices) -> pa.Array:
-        offsets = np.empty(len(cells) + 1, np.int64)
-        gathered = _gather(self.text.data, self.starts, self.ends, cells, offsets)
-        return pa.LargeStringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(gathered))
+
+def _as_arrow(characters: Bytes, offsets: Integers) -> pa.Array:
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(characters))
 
 
 def split_rows(text: Text, delimiter: str, allow_comments: bool, reading: Reading) -> Rows:
     """Rewrites quoted cells in place, so a text can be split only once."""
     capacity = count_breaks(text.data, text.start, text.stop, ord(delimiter)) + 1
+    check_limit(capacity, MAX_CELLS, "delimiters and line ends")
     starts, ends, firsts = (np.empty(capacity, np.uint32) for _ in range(3))
     count, comments, first_comment, unclosed = split(
         text.data, text.start, text.stop, ord(delimiter), allow_comments, starts, ends, firsts

@@ -1,7 +1,6 @@
-"""Finds the table in a delimited text: below any title, without comments, with or without a header."""
+"""A delimited text as a table: rows of cells under named columns."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,12 +10,11 @@ import numpy as np
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.dialect import detect_delimiter, leading_comments
 from graph_kernels.formats.header import starts_with_header
+from graph_kernels.formats.layout import header_in_comment, take_header, usual_width
 from graph_kernels.formats.options import ColumnType, Reading, ReadOptions
 from graph_kernels.formats.rows import Rows, split_rows
 from graph_kernels.formats.text import Text
-from graph_kernels.formats.vocabulary import MISSING, endpoint_pairs, is_number
-
-_MAX_TITLE_ROWS = 20
+from graph_kernels.formats.vocabulary import MISSING
 
 
 @dataclass(frozen=True)
@@ -80,117 +78,19 @@ def read_table(
     rows = split_rows(text, delimiter, options.comments is not False, reading)
     if not len(rows):
         raise CodedError("INVALID_FILE", "There are no rows: the input is empty, or holds only comments.")
-    names, rows = _take_header(rows, options, reading, is_header)
+    names, rows = take_header(rows, options, reading, is_header)
     if names is None and options.header is None:
-        names = _header_in_comment(leading_comments(opening), delimiter, rows)
+        names = header_in_comment(leading_comments(opening), delimiter, rows)
     reading.header = names is not None
+    # pandas numbers the columns when it knows no names.
+    if names == [*map(str, range(len(names or ())))]:
+        names = None
     # Without a header, the third column may be left out of any number of rows.
-    width = len(names) if names else max(_usual_width(rows), min(3, int(rows.widths.max(initial=0))))
+    width = len(names) if names else max(usual_width(rows), min(3, int(rows.widths.max(initial=0))))
     if delimiter != " " and not names:
         width = max(width, sorted(map(len, rows.sample))[len(rows.sample) * 3 // 4])
     _check_widths(rows, width, delimiter)
     return Table(rows, _distinct(names or [""] * width), names is not None, delimiter)
-
-
-def _take_header(
-    rows: Rows, options: ReadOptions, reading: Reading, is_header: Callable[[Rows], bool]
-) -> tuple[list[str] | None, Rows]:
-    rows = _without_marked_comments(rows, options, reading)
-    top = _first_full_row(rows, options, reading.delimiter == " ")
-    named = _is_named_by_arguments(rows.sample[top], options)
-    has_header = (named or is_header(rows[top:])) if options.header is None else options.header
-    if not has_header:
-        top = next(
-            row for row in range(top + 1) if row == top or _may_be_data(rows.sample[row], rows.sample[top])
-        )
-    elif (
-        top
-        and _filled(rows.sample[top - 1]) >= _filled(rows.sample[top])
-        and rows.line(top) == rows.line(top - 1) + 1
-    ):
-        message = (
-            f"Line {rows.line(top)} looks like the header, but a full row stands above it. "
-            f"Pass `skip_lines`={rows.line(top) - 1}, or `header`=false if both are data."
-        )
-        raise CodedError("AMBIGUOUS_FILE", message)
-    if top:
-        reading.skip("title above the table", top, rows.line(0))
-    return (rows.sample[top], rows[top + 1 :]) if has_header else (None, rows[top:])
-
-
-def _first_full_row(rows: Rows, options: ReadOptions, by_blanks: bool) -> int:
-    width = _usual_width(rows)
-    top_rows = rows.sample[:_MAX_TITLE_ROWS]
-    # Split by blanks, a title has as many cells as words.
-    titles = {
-        index
-        for index, row in enumerate(top_rows)
-        if by_blanks and len(row) > max(width, 3) and not is_number(row[-1])
-    }
-    candidates = [(index, row) for index, row in enumerate(top_rows) if index not in titles]
-    for index, row in candidates if options.header is not False else []:
-        if _is_named_by_arguments(row, options) or (len(row) >= width and endpoint_pairs(row, couples=False)):
-            return index
-        if index == 0 and endpoint_pairs(row, couples=False) and len(row) == _filled(row):
-            return index
-    return next(
-        (index for index, row in candidates if len(row) >= width and _filled(row) >= min(2, width)), 0
-    )
-
-
-def _may_be_data(row: list[str], full_row: list[str]) -> bool:
-    return _filled(row) > 1 and not (
-        len(row) > len(full_row) and all(map(is_number, full_row)) and not any(map(is_number, row))
-    )
-
-
-def _is_named_by_arguments(row: list[str], options: ReadOptions) -> bool:
-    columns = (options.source_column, options.target_column, options.weight_column, options.type_column)
-    wanted = {name.strip().casefold() for name in columns if isinstance(name, str) and not name.isdigit()}
-    return bool(wanted) and wanted <= {cell.casefold() for cell in row}
-
-
-def _without_marked_comments(rows: Rows, options: ReadOptions, reading: Reading) -> Rows:
-    """Settles lines such as `#python,#ai`, which may be comments or hold names."""
-    if options.comments is False or not rows.text.holds_any(b"#%", int(rows.starts[0])):
-        return rows
-    marked = rows.opens_with(0, b"#%")
-    if not options.comments:
-        if marked.all() or (reading.delimiter != " " and rows[marked].opens_with(1, b"#%").any()):
-            return rows
-        width = _usual_width(rows[~marked])
-        if rows[~marked].opens_with(1, b"#%").any() or rows[marked].opens_with(1, b"#%").any():
-            marked &= (rows.widths < 2) | (rows.widths > max(width, 3))
-        for index, row in enumerate(rows.sample[:_MAX_TITLE_ROWS]):
-            marked[index] &= not (len(row) == width and endpoint_pairs(row, couples=False))
-        if (doubtful := marked & (rows.widths == width)).any():
-            row = int(doubtful.argmax())
-            message = (
-                f"Line {rows.line(row)} starts with {quoted(rows[row:].sample[0][0])}, which could be a name "
-                "or a comment. Put a space after the mark for a comment, or quote the name; for a file, "
-                "`comments` settles it."
-            )
-            raise CodedError("AMBIGUOUS_FILE", message)
-    if marked.all():
-        raise CodedError("INVALID_FILE", "Every line is a comment. If they are data, pass `comments`=false.")
-    return rows.without(marked, "comment", reading)
-
-
-def _header_in_comment(comments: list[str], delimiter: str, rows: Rows) -> list[str] | None:
-    """SNAP and numpy.savetxt write the header as the last comment."""
-    last = comments[-1].lstrip("#%/ \t") if comments else ""
-    names = [name.strip() for name in last.split(delimiter if delimiter in last.replace(" ", "") else None)]
-    fits = len(names) == max(map(len, rows.sample))
-    return names if fits and endpoint_pairs(names, couples=False) else None
-
-
-def _usual_width(rows: Rows) -> int:
-    counts = Counter(len(row) for row in rows.sample)
-    return max(counts, key=lambda width: (width > 1, counts[width], width), default=0)
-
-
-def _filled(row: list[str]) -> int:
-    return sum(map(bool, row))
 
 
 def _check_widths(rows: Rows, width: int, delimiter: str) -> None:
@@ -198,8 +98,8 @@ def _check_widths(rows: Rows, width: int, delimiter: str) -> None:
         return
     row = int(np.argmax(rows.widths > width))
     message = (
-        f"Line {rows.line(row)}, {quoted(delimiter.join(rows[row:].sample[0]))}, has {rows.widths[row]} cells "
-        f"where the table has {width} columns. Put double quotes around a cell that holds the delimiter "
+        f"Line {rows.line(row)}, {quoted(delimiter.join(rows[row:].sample[0]))}, has {rows.widths[row]} "
+        f"cells where the table has {width} columns. Put double quotes around a cell that holds "
         f"{delimiter!r}, or pass another `delimiter`."
     )
     raise CodedError("INVALID_FILE", message)

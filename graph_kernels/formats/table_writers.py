@@ -21,7 +21,8 @@ def as_spreadsheet_text(table: pa.Table) -> pa.Table:
     for position, column in enumerate(table.columns):
         if pa.types.is_large_string(column.type) or pa.types.is_string(column.type):
             is_formula = pc.and_not(
-                pc.match_substring_regex(column, _FORMULA_START), pc.match_substring_regex(column, _PLAIN_NUMBER)
+                pc.match_substring_regex(column, _FORMULA_START),
+                pc.match_substring_regex(column, _PLAIN_NUMBER),
             )
             if pc.any(is_formula).as_py():
                 escaped = pc.if_else(is_formula, pc.utf8_replace_slice(column, 0, 0, "'"), column)
@@ -36,7 +37,9 @@ def _json(batches: Iterable[pa.Table]) -> Iterator[bytes]:
     yield b"]}"
 
 
-def _with_writer(open_writer: Callable[[io.BytesIO, pa.Schema], Any], batches: Iterable[pa.Table]) -> Iterator[bytes]:
+def _with_writer(
+    open_writer: Callable[[io.BytesIO, pa.Schema], Any], batches: Iterable[pa.Table]
+) -> Iterator[bytes]:
     sink = io.BytesIO()
     writer = None
     for batch in batches:
@@ -54,11 +57,19 @@ class Writer(NamedTuple):
     media_type: str
     # Takes one batch or more, of which only a sole batch may be empty.
     write: Callable[[Iterable[pa.Table]], Iterator[bytes]]
+    batch_rows: int = 2**17
 
 
 WRITERS: dict[TableFormat, Writer] = {
-    "json": Writer("application/json", _json),
-    "csv": Writer("text/csv", lambda batches: _with_writer(pa.csv.CSVWriter, map(as_spreadsheet_text, batches))),
-    "parquet": Writer("application/vnd.apache.parquet", lambda batches: _with_writer(pa.parquet.ParquetWriter, batches)),
-    "arrow": Writer("application/vnd.apache.arrow.file", lambda batches: _with_writer(pa.ipc.new_file, batches)),
+    # Small batches, because making Python objects holds the interpreter against other requests.
+    "json": Writer("application/json", _json, batch_rows=4096),
+    "csv": Writer(
+        "text/csv", lambda batches: _with_writer(pa.csv.CSVWriter, map(as_spreadsheet_text, batches))
+    ),
+    "parquet": Writer(
+        "application/vnd.apache.parquet", lambda batches: _with_writer(pa.parquet.ParquetWriter, batches)
+    ),
+    "arrow": Writer(
+        "application/vnd.apache.arrow.file", lambda batches: _with_writer(pa.ipc.new_file, batches)
+    ),
 }

@@ -5,27 +5,40 @@ from collections.abc import Sequence
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "?"])
 
-_SOURCES = {"source", "src", "from", "origin", "orig", "sender"}
-_TARGETS = {"target", "tgt", "trg", "dst", "dest", "destination", "to", "receiver", "recipient"}
-# These name the two ends only together, and are also common as names of nodes.
+
+def _set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+_SOURCES = _set("source src from fromnode fromid origin orig sender")
+_TARGETS = _set("target tgt trg dst dest destination to tonode toid receiver recipient")
+# These name the two ends only together, and are also common in other meanings.
 _COUPLES = [
-    pair.split("/")
-    for pair in "head/tail h/t subject/object start/end u/v source/sink caller/callee payer/payee "
-    "follower/followee citing/cited 1/2 a/b".split()
+    (_set("head h"), _set("tail t")),
+    (_set("subject"), _set("object")),
+    (_set("source"), _set("sink")),
+    (_set("caller payer follower citing"), _set("callee payee followee cited")),
+    (_set("start"), _set("end")),
+    (_set("u"), _set("v")),
+    (_set("1 a"), _set("2 b")),
 ]
-_WEIGHTS = set("weight weights w wt cost distance dist length capacity strength value".split())
-_UNITS = set("edge link in km m mi miles meters metres kg s min usd eur mbps gbps".split())
-_TYPES = set("type relation relationship rel r predicate etype".split())
-_KEYS = set("id ids node nodeid vertex key name".split())
-_COMMON_IN_HEADERS = set(
+_WEIGHTS = _set("weight weights w wt cost distance dist length capacity strength value")
+_UNITS = _set("edge link in km m mi miles meters metres kg s min usd eur mbps gbps")
+_TYPES = _set("type relation relationship rel r predicate etype")
+_KEYS = _set("id ids node nodeid vertex key name")
+_MEASURES = (_WEIGHTS - {"w"}) | _set(
+    "amount count date time timestamp year rating score price quantity qty total duration"
+)
+_COMMON_IN_HEADERS = _set(
     "user person people employee manager parent child customer product item account author paper actor movie "
     "friend follower followed company supplier city station airport gene protein drug disease page task "
-    "student course teacher member group entity depends dependency package amount count date time timestamp "
-    "label category rating score col column".split()
-).union(_SOURCES, _TARGETS, _WEIGHTS - {"w"}, _TYPES - {"r"}, _KEYS)
+    "student course teacher member group entity depends dependency package label category col column"
+).union(_SOURCES, _TARGETS, _MEASURES, _TYPES - {"r"}, _KEYS)
 
 _NUMBER = re.compile(r"[-+]?(\d[\d.,\u00a0\u202f']*|[.,]\d+)([eE][-+]?\d+)?")
-_DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}([T ]\d.*)?|\d\d?:\d\d(:\d\d)?")
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([T ]\d.*)?|\d\d?:\d\d(:\d\d)?"
+)
 
 
 def words(name: str) -> list[str]:
@@ -34,11 +47,15 @@ def words(name: str) -> list[str]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+    return bool(_NUMBER.fullmatch(cell)) and not is_date(cell)
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell))
 
 
 def is_quantity(cell: str) -> bool:
-    return is_number(cell) or bool(_DATE.fullmatch(cell))
+    return is_number(cell) or is_date(cell)
 
 
 def is_header_word(cell: str) -> bool:
@@ -48,6 +65,10 @@ def is_header_word(cell: str) -> bool:
 def names_weight(name: str) -> bool:
     rest = [word for word in words(re.sub(r"[(\[].*", "", name)) if word not in _UNITS]
     return len(rest) == 1 and rest[0] in _WEIGHTS
+
+
+def names_measure(name: str) -> bool:
+    return not _MEASURES.isdisjoint(words(name)) and not _KEYS.intersection(words(name))
 
 
 def names_type(name: str) -> bool:
@@ -72,9 +93,13 @@ def endpoint_pairs(names: Sequence[str], *, couples: bool = True) -> list[tuple[
 
     If some say no more than that (`source`, `target_id`), only those.
     """
-    parts = [[word for word in words(name) if word not in ("id", "node")] for name in names]
-    parts = [re.sub(r"^(from|to)(node)?(id)?$", r"\1", " ".join(part)).split() for part in parts]
-    ends = [(_SOURCES, _TARGETS)] + [({first}, {second}) for first, second in _COUPLES if couples]
+    parts = [
+        []
+        if re.fullmatch(r"(column_)?\d+", name)
+        else [word for word in words(name) if word not in ("id", "node")]
+        for name in names
+    ]
+    ends = [(_SOURCES, _TARGETS), *(_COUPLES if couples else ())]
     for first_words, second_words in ends:
         sources, targets = (
             [(column, frozenset(part) - end) for column, part in enumerate(parts) if end.intersection(part)]

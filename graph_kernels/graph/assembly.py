@@ -25,7 +25,7 @@ class Parts:
     targets: NDArray[Any]
     weights: NDArray[Any] | None = None
     declared_directed: bool | None = None
-    # Set by a reader that made the names by interning, which spares a second pass of hashing.
+    # Set by a reader that knows its names to differ, which spares a second pass of hashing.
     names_are_distinct: bool = False
     node_data: Columns = field(default_factory=dict)
     edge_data: Columns = field(default_factory=dict)
@@ -131,7 +131,8 @@ def _check_names(names: pa.Array, known_distinct: bool) -> None:
 def _check_weights(weights: NDArray[Any]) -> None:
     if weights.dtype.kind not in "iuf":
         raise CodedError("INVALID_WEIGHT", f"Weights must be numbers, not {weights.dtype}.")
-    finite = np.isfinite(weights)
+    with np.errstate(all="ignore"):
+        finite = np.isfinite(weights.astype(np.float64, copy=False))
     if not finite.all():
         edge = int(finite.argmin())
         raise CodedError("INVALID_WEIGHT", f"Edge {edge} has weight {weights[edge]}. Weights must be finite.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from graph_kernels.arrays import Integers
+from graph_kernels.arrays import Indices, Integers
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.graph.container import Columns, Graph
 from graph_kernels.graph.symmetry import is_wholly_mirrored
@@ -60,20 +60,8 @@ def concatenate(old: Graph, new: Graph) -> Graph:
     if old.edge_ids is not None:
         edge_ids = np.append(old.edge_ids, old.edge_ids.max(initial=-1) + 1 + np.arange(new.num_edges))
 
-    def merge_nodes(before: Columns, after: Columns) -> Columns:
-        merged = {}
-        for name, column in _stack(before, old.num_nodes, after, new.num_nodes).items():
-            rows = np.arange(num_nodes)
-            given = column[old.num_nodes :].is_valid().to_numpy(zero_copy_only=False) | (
-                places >= old.num_nodes
-            )
-            rows[places[given]] = old.num_nodes + np.flatnonzero(given)
-            column = column.take(rows)
-            merged[name] = (
-                column.fill_null(False) if name.endswith("_mask") and before is old.node_data else column
-            )
-        return merged
-
+    node_data = _overlay(old.node_data, old.num_nodes, new.node_data, places, num_nodes)
+    masks = {name: column.fill_null(False) for name, column in node_data.items() if name.endswith("_mask")}
     return replace(
         with_notes(old, *notes),
         names=encoded.dictionary,
@@ -81,8 +69,8 @@ def concatenate(old: Graph, new: Graph) -> Graph:
         targets=np.concatenate([old.targets, places[new.targets]]),
         weights=weights,
         edge_ids=edge_ids,
-        node_data=merge_nodes(old.node_data, new.node_data),
-        node_properties=merge_nodes(old.node_properties, new.node_properties),
+        node_data={**node_data, **masks},
+        node_properties=_overlay(old.node_properties, old.num_nodes, new.node_properties, places, num_nodes),
         edge_data=_stack(old.edge_data, old.num_edges, new.edge_data, new.num_edges),
         edge_properties=_stack(old.edge_properties, old.num_edges, new.edge_properties, new.num_edges),
     )
@@ -94,6 +82,17 @@ def _edge_ids(graph: Graph) -> Integers:
 
 def _take(columns: Columns, rows: Integers) -> Columns:
     return {name: column.take(rows) for name, column in columns.items()}
+
+
+def _overlay(old: Columns, old_count: int, new: Columns, places: Indices, count: int) -> Columns:
+    """Columns of `count` nodes: the old values, overwritten at `places` by new ones that are not null."""
+    merged = {}
+    for name, column in _stack(old, old_count, new, len(places)).items():
+        given = column[old_count:].is_valid().to_numpy(zero_copy_only=False) | (places >= old_count)
+        rows = np.arange(count)
+        rows[places[given]] = old_count + np.flatnonzero(given)
+        merged[name] = column.take(rows)
+    return merged
 
 
 def _stack(upper: Columns, upper_rows: int, lower: Columns, lower_rows: int) -> Columns:
