@@ -9,11 +9,19 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from graph_kernels.jit import subroutine
+
+_LOOKAHEAD = 16
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
+
 
 def _prefetch(_typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        address = _address(context, builder, array, *arguments)
         flag = cgutils.int32_t
         declaration = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, declaration, "llvm.prefetch.p0")
@@ -24,6 +32,17 @@ def _prefetch(_typing_context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
+def _copy_four(_typing_context: Any, source: Any, start: Any, target: Any, target_start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        origin = _address(context, builder, source, *arguments[:2])
+        destination = _address(context, builder, target, *arguments[2:])
+        item_size = source.dtype.bitwidth // 8
+        cgutils.raw_memcpy(builder, destination, origin, cgutils.intp_t(4), item_size)
+        return context.get_dummy_value()
+
+    return numba.void(source, numba.int64, target, numba.int64), generate
+
+
 # In a kernel, `int` leaves a uint32 as it is, and unsigned arithmetic can end up in floating point.
 signed = cast(Callable[[Any], int], np.int64)
 
@@ -32,3 +51,12 @@ unsigned = cast(Callable[[Any], int], np.uint64)
 
 # Starts loading array[index] into the cache. It never faults, so the index may lie outside the array.
 prefetch: Callable[[np.ndarray, int], None] = intrinsic(_prefetch)
+
+# copy_four(source, i, target, j) sets target[j:j + 4] to source[i:i + 4] with one vector load and store.
+copy_four: Callable[[np.ndarray, int, np.ndarray, int], None] = intrinsic(_copy_four)
+
+
+@subroutine
+def item_ahead(array: np.ndarray, position: int) -> int:
+    """The item far enough past `position` that a prefetch made for it now arrives in time, or the last."""
+    return unsigned(array[unsigned(min(signed(position) + _LOOKAHEAD, len(array) - 1))])

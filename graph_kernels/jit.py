@@ -34,7 +34,8 @@ def kernel(*, parallel: bool = False) -> Callable[[Function], Function]:
 
 def subroutine(function: Function) -> Function:
     """Marks a function that only kernels call. It is compiled into them."""
-    return cast(Function, numba.njit(error_model="numpy")(function))
+    # Left as a call, it would count references to its array arguments, atomically, every time.
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
 
 
 def load_all_kernels() -> None:

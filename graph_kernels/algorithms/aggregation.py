@@ -4,7 +4,7 @@ import numpy as np
 
 from graph_kernels.arrays import NO_INDEX, Indices, Out
 from graph_kernels.graph.adjacency import Adjacency, row_offsets
-from graph_kernels.intrinsics import unsigned
+from graph_kernels.intrinsics import item_ahead, prefetch, unsigned
 from graph_kernels.jit import kernel
 
 
@@ -42,6 +42,7 @@ def aggregate(rows: Adjacency, communities: Indices, num_communities: int) -> Ad
         # Already above zero, the community is never listed as its own neighbour.
         links[community] = 1.0
         for position in range(member_offsets[community], member_offsets[community + 1]):
+            prefetch(neighbors, offsets[item_ahead(members, position)])
             node = members[position]
             for entry in range(offsets[node], offsets[node + 1]):
                 other = communities[neighbors[entry]]

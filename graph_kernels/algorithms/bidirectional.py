@@ -3,7 +3,9 @@
 One search runs from the source along the edges and one from the target against them, until they meet (Pohl,
 "Bi-directional Search", 1971). The side that has fewer edges to read goes next, which keeps both away from
 hubs (Borassi and Natale, "KADABRA is an ADaptive Algorithm for Betweenness via Random Approximation", 2016).
-Only one byte a node is cleared beforehand, so a short path is quick to find in a large graph.
+
+Side 0 searches from the source and side 1 from the target. Bit `side` of a node's mark says that the side has
+written its parent and cost. Only the marks are cleared beforehand, so a short path is quick in a large graph.
 """
 
 import numpy as np
@@ -12,10 +14,7 @@ from graph_kernels.algorithms.heap import new_heap, pop, push
 from graph_kernels.arrays import Indices
 from graph_kernels.graph.adjacency import Adjacency
 from graph_kernels.intrinsics import prefetch, signed, unsigned
-from graph_kernels.jit import kernel
-
-# Side 0 searches from the source and side 1 from the target. Bit `side` of a node's mark says that it has
-# been reached, and so that its parent and cost on that side have been written.
+from graph_kernels.jit import kernel, subroutine
 
 
 @kernel()
@@ -34,23 +33,26 @@ def chain(parents: Indices, node: int) -> Indices:
 
 
 def fewest_hops_path(forward: Adjacency, backward: Adjacency, source: int, target: int) -> Indices | None:
-    return _join(*_meet_by_hops(forward, backward, source, target))
+    nodes = _meet_by_hops(forward, backward, source, target)
+    return nodes if len(nodes) else None
 
 
 def least_cost_path(forward: Adjacency, backward: Adjacency, source: int, target: int) -> Indices | None:
     """For weights of zero or more."""
-    return _join(*_meet_by_cost(forward, backward, source, target))
+    nodes = _meet_by_cost(forward, backward, source, target)
+    return nodes if len(nodes) else None
 
 
-def _join(parents: Indices, meeting: int) -> Indices | None:
+@subroutine
+def _join(parents: Indices, meeting: int) -> Indices:
+    """The path through the node where the sides met; empty if that is -1."""
     if meeting < 0:
-        return None
+        return np.empty(0, np.uint32)
     return np.concatenate((chain(parents[0], meeting)[::-1], chain(parents[1], meeting)[1:]))
 
 
 @kernel()
-def _meet_by_hops(forward: Adjacency, backward: Adjacency, source: int, target: int) -> tuple[Indices, int]:
-    """Each side's parents, and the node where the sides meet or -1."""
+def _meet_by_hops(forward: Adjacency, backward: Adjacency, source: int, target: int) -> Indices:
     num_nodes = len(forward.offsets) - 1
     marks = np.zeros(num_nodes, np.uint8)
     parents = np.empty((2, num_nodes), np.uint32)
@@ -77,7 +79,7 @@ def _meet_by_hops(forward: Adjacency, backward: Adjacency, source: int, target: 
                 parents[side, neighbor] = node
                 # Whole levels are expanded in turn, so the first meeting is on a shortest path.
                 if marks[neighbor]:
-                    return parents, signed(neighbor)
+                    return _join(parents, signed(neighbor))
                 marks[neighbor] = own_mark
                 queues[side, end] = neighbor
                 end += 1
@@ -89,12 +91,11 @@ def _meet_by_hops(forward: Adjacency, backward: Adjacency, source: int, target: 
             edges += signed(offsets[node + 1] - offsets[node])
             prefetch(neighbors, offsets[node])
         frontier_edges[side] = edges
-    return parents, -1
+    return _join(parents, -1)
 
 
 @kernel()
-def _meet_by_cost(forward: Adjacency, backward: Adjacency, source: int, target: int) -> tuple[Indices, int]:
-    """Each side's parents, and the node where the sides meet or -1."""
+def _meet_by_cost(forward: Adjacency, backward: Adjacency, source: int, target: int) -> Indices:
     num_nodes = len(forward.offsets) - 1
     marks = np.zeros(num_nodes, np.uint8)
     parents = np.empty((2, num_nodes), np.uint32)
@@ -124,7 +125,7 @@ def _meet_by_cost(forward: Adjacency, backward: Adjacency, source: int, target: 
         read = 0
         while True:
             if size == 0 or keys[0] + other_radius >= best:
-                return parents, meeting
+                return _join(parents, meeting)
             cost = keys[0]
             node = nodes[0]
             degree = signed(offsets[node + 1] - offsets[node])

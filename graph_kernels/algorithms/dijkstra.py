@@ -17,7 +17,6 @@ from graph_kernels.intrinsics import prefetch, signed, unsigned
 from graph_kernels.jit import kernel
 
 _RING_SIZE = 1 << 14
-_LOOKAHEAD = 4
 _SAMPLES = 1024
 
 

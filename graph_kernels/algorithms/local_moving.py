@@ -8,7 +8,7 @@ import numpy as np
 
 from graph_kernels.arrays import Floats, Indices
 from graph_kernels.graph.adjacency import Adjacency
-from graph_kernels.intrinsics import unsigned
+from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
 from graph_kernels.jit import kernel
 
 # A move must beat staying by this share of the node's strength, so that rounding never moves a node.
@@ -26,13 +26,17 @@ def move_nodes(
     """
     offsets, neighbors, weights = rows
     num_nodes = len(strengths)
+    # Interleaved, since they are read together: the weight from the current node to each community, and that
+    # community's strength.
+    table = np.zeros(2 * num_nodes, np.float64)
+    links = table[0::2]
+    community_strengths = table[1::2]
     communities = np.empty(num_nodes, np.uint32)
     for start in range(num_nodes):
         communities[start] = start
-    community_strengths = strengths.copy()
+        community_strengths[start] = strengths[start]
     active = np.ones(num_nodes, np.uint8)
-    # The weight from the current node to each community, and which of those are above zero.
-    links = np.zeros(num_nodes, np.float64)
+    # The communities whose link is above zero.
     linked = np.empty(num_nodes + 1, np.uint32)
     sweep_gain = np.inf
     while sweep_gain > least_gain:
@@ -42,6 +46,7 @@ def move_nodes(
                 continue
             num_linked = 0
             for entry in range(offsets[node], offsets[node + 1]):
+                prefetch(communities, item_ahead(neighbors, entry))
                 neighbor = neighbors[entry]
                 if neighbor == node:
                     continue
@@ -56,15 +61,14 @@ def move_nodes(
             strength = strengths[node]
             cost = penalty * strength
             staying = links[current] - cost * (community_strengths[current] - strength)
-            best = current
+            best = signed(current)
             best_gain = staying + _MARGIN * strength
             for position in range(num_linked):
                 community = linked[position]
                 gain = links[community] - cost * community_strengths[community]
                 links[community] = 0.0
-                if gain > best_gain:
-                    best_gain = gain
-                    best = community
+                best += (signed(community) - best) * (gain > best_gain)
+                best_gain = max(best_gain, gain)
             if best != current:
                 communities[node] = best
                 community_strengths[current] -= strength

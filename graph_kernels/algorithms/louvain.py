@@ -17,13 +17,14 @@ from graph_kernels.algorithms.degree import row_strengths
 from graph_kernels.algorithms.local_moving import move_nodes
 from graph_kernels.algorithms.partition import Partition, partition_from
 from graph_kernels.arrays import Indices
+from graph_kernels.errors import CodedError
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 from graph_kernels.graph.weights import refuse_negative_weights, weight_range
 
 # A level ends after a sweep that raises the modularity by no more than this.
-_LEAST_GAIN = 1e-7
+_LEAST_GAIN = 1e-5
 _SHUFFLED_RUNS = 1024
 
 
@@ -36,6 +37,8 @@ def louvain(graph: Graph, projection: Projection, *, resolution: float, seed: in
     """The projection's direction must be `both`. The seed decides the order in which nodes are visited."""
     if projection.direction != "both":
         raise ValueError("Louvain needs an undirected projection.")
+    if not 0 <= resolution < math.inf:
+        raise CodedError("INVALID_ARGUMENT", f"resolution must be finite and at least 0, not {resolution:g}.")
     refuse_negative_weights(graph, projection, "Louvain")
     rows = _in_safe_range(adjacency(graph, projection), weight_range(graph, projection).highest)
     strengths = row_strengths(rows, True)

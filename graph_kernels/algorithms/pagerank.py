@@ -4,10 +4,11 @@ The scores x add up to 1 and solve x = d P x + t(x) p. P follows an edge in prop
 damping and p the personalization. t(x) is the mass that jumps: 1 - d of all of it, and the rest of what lies
 on dangling nodes, which have no weight going out.
 
-The solver is block Gauss-Seidel (Arasu, Novak, Tomkins and Tomlin, "PageRank Computation and the Structure
-of the Web", 2002): each wave of nodes pulls, in parallel, from the newest scores of the other waves. After a
-sweep from x to y, only the terms that used x are unmet, so the residual of y is at most
-d |y - x| + |t(y) - t(x)| in the L1 norm. The error is at most the residual over 1 - d.
+Power iteration is quickest where walks mix fast. When it slows, the sweeps become block Gauss-Seidel (Arasu,
+Novak, Tomkins and Tomlin, "PageRank Computation and the Structure of the Web", 2002): each wave of nodes
+pulls, in parallel, from the newest scores of the other waves. After either sweep from x to y, only the terms
+that used x are unmet, so the residual of y is at most d |y - x| + |t(y) - t(x)| in the L1 norm. The error is
+at most the residual over 1 - d.
 """
 
 import math
@@ -22,14 +23,20 @@ from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 from graph_kernels.graph.weights import refuse_negative_weights
-from graph_kernels.intrinsics import unsigned
-from graph_kernels.jit import kernel
+from graph_kernels.intrinsics import signed, unsigned
+from graph_kernels.jit import kernel, subroutine
 
 MAX_ERROR = 1e-5
 
 # Sweeps over a graph with fewer nodes and edges than this are cheap, so they go on much longer.
 _SMALL_GRAPH = 250_000
 _SMALL_GRAPH_ERROR = 1e-10
+# Power iteration goes on while each sweep leaves no more than this share of the residual.
+_QUICK_DECAY = 0.4
+# With damping near 1, mass circles a cycle almost undamped, and rounding can keep it going for ever. A long
+# run therefore now and then starts a sweep from the mean of the last two, in which such swings cancel.
+_AVERAGE_AFTER = 64
+_AVERAGE_EVERY = 8
 _ROUNDING = 2.0**-53
 # Threads are woken only for a wave of at least this many blocks.
 _PARALLEL_BLOCKS = 4
@@ -102,8 +109,17 @@ def _pull_block(
             for entry in range(offsets[row], offsets[row + unsigned(1)]):
                 pulled += offers[sources[entry]] * probabilities[entry]
         else:
-            for entry in range(offsets[row], offsets[row + unsigned(1)]):
-                pulled += offers[sources[entry]]
+            entry = signed(offsets[row])
+            end = signed(offsets[row + unsigned(1)])
+            # Four terms are added apart from the running sum, which each would otherwise wait for.
+            while entry + 4 <= end:
+                first_pair = offers[sources[unsigned(entry)]] + offers[sources[unsigned(entry + 1)]]
+                second_pair = offers[sources[unsigned(entry + 2)]] + offers[sources[unsigned(entry + 3)]]
+                pulled += first_pair + second_pair
+                entry += 4
+            while entry < end:
+                pulled += offers[sources[unsigned(entry)]]
+                entry += 1
         score = damping * pulled + (jumping * jumps[row] if len(jumps) else even_jump)
         is_dangling = shares[row] == 0
         # No edge reads a dangling node, so its change is no part of the residual.
@@ -137,29 +153,51 @@ def _pull_blocks_in_parallel(
         _pull_block(same, block, jumps, damping, jumping, offers, scores, sums)
 
 
+@subroutine
+def _settle_jumps(used: float, found: float, isolated: float) -> float:
+    """Mass that lands on an isolated node just jumps again. Summing that series at once saves sweeps."""
+    # Any share up to the true one converges. Near 1, it would magnify rounding.
+    echo = min(isolated, 0.9)
+    return (found - echo * used) / (1 - echo)
+
+
 @kernel()
 def _solve(
     layout: PullLayout, jumps: Floats, damping: float, wanted_residual: float, max_sweeps: int
 ) -> tuple[Floats, int, float]:
-    order, _, _, _, shares, block_starts, wave_starts, _ = layout
+    order, offsets, _, _, shares, block_starts, wave_starts, _ = layout
     num_nodes = len(order)
     scores = np.empty(num_nodes, np.float64)
     # What each node offers along an edge. It changes only between waves, so no thread sees another's writes.
     offers = np.empty(num_nodes, np.float64)
     dangling = 0.0
+    isolated = 0.0
     for row in range(num_nodes):
         scores[row] = jumps[row] if len(jumps) else 1.0 / num_nodes
         offers[row] = scores[row] * shares[row]
         dangling += scores[row] * (shares[row] == 0)
-    jumping = 1 - damping + damping * dangling
+        isolated += scores[row] * ((shares[row] == 0) & (offsets[row] == offsets[row + 1]))
+    jumping = _settle_jumps(1.0, 1 - damping + damping * dangling, isolated)
     sums = np.empty(3 * (len(block_starts) - 1), np.float64)
     total = 1.0
     residual = np.inf
     sweeps = 0
+    num_waves = len(wave_starts) - 1
+    waves_at_once = num_waves
+    earlier_scores = scores
+    earlier_jumping = jumping
     while residual > wanted_residual and sweeps < max_sweeps:
-        for wave in range(len(wave_starts) - 1):
+        if sweeps >= _AVERAGE_AFTER and sweeps % _AVERAGE_EVERY == 0:
+            earlier_scores = scores.copy()
+            earlier_jumping = jumping
+        elif sweeps >= _AVERAGE_AFTER and sweeps % _AVERAGE_EVERY == 1:
+            for row in range(num_nodes):
+                scores[row] = (scores[row] + earlier_scores[row]) / 2
+                offers[row] = scores[row] * shares[row]
+            jumping = (jumping + earlier_jumping) / 2
+        for wave in range(0, num_waves, waves_at_once):
             first = wave_starts[wave]
-            last = wave_starts[wave + 1]
+            last = wave_starts[wave + waves_at_once]
             if last - first >= _PARALLEL_BLOCKS:
                 _pull_blocks_in_parallel(layout, first, last, jumps, damping, jumping, offers, scores, sums)
             else:
@@ -174,8 +212,11 @@ def _solve(
             dangling += sums[3 * block + 2]
         # The total drifts from 1, but the equation holds on any scale, so scores are scaled only at the end.
         next_jumping = (1 - damping) * total + damping * dangling
-        residual = (damping * change + abs(next_jumping - jumping)) / total
-        jumping = next_jumping
+        next_residual = (damping * change + abs(next_jumping - jumping)) / total
+        if next_residual > _QUICK_DECAY * residual:
+            waves_at_once = 1
+        residual = next_residual
+        jumping = _settle_jumps(jumping, next_jumping, isolated)
         sweeps += 1
     by_node = offers
     for row in range(num_nodes):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graph_kernels.arrays import Indices, Integers, Out
+from graph_kernels.intrinsics import unsigned
 from graph_kernels.jit import kernel
 
 
@@ -23,7 +24,7 @@ def partition_from(labels: Out[Indices]) -> Partition:
     groups = np.empty(len(labels) + 1, np.uint32)
     num_groups = 0
     for label in labels:
-        groups[num_groups] = label
+        groups[unsigned(num_groups)] = label
         num_groups += counts[label] == 0
         counts[label] += 1
 

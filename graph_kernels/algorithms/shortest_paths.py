@@ -42,7 +42,7 @@ def costs_from(graph: Graph, projection: Projection, source: int) -> Floats:
         costs = least_costs(forward, source, highest)
     if _may_overflow(graph, projection):
         reached = np.isfinite(hop_counts(forward, adjacency(graph, projection.reversed()), source))
-        _refuse_overflow(costs[reached])
+        _refuse_overflow(np.abs(costs[reached]).max())
     return costs
 
 
@@ -57,7 +57,7 @@ def path_between(graph: Graph, projection: Projection, source: int, target: int)
         if not leads_to_target[source]:
             return None
         tree = _search_with_negatives(graph, forward, source, np.where(leads_to_target, np.inf, -np.inf))
-        _refuse_overflow(tree.costs[target : target + 1])
+        _refuse_overflow(tree.costs[target])
         nodes = chain(tree.parents, target)[::-1].copy()
     elif source == target:
         nodes = np.array([source], np.uint32)
@@ -71,7 +71,7 @@ def path_between(graph: Graph, projection: Projection, source: int, target: int)
     if nodes is None:
         return None
     costs = _costs_along(forward, nodes)
-    _refuse_overflow(costs)
+    _refuse_overflow(costs[-1])
     return Path(nodes, costs)
 
 
@@ -92,8 +92,8 @@ def _may_overflow(graph: Graph, projection: Projection) -> bool:
     return math.isinf(max(-lowest, highest) * graph.num_nodes)
 
 
-def _refuse_overflow(costs: Floats) -> None:
-    if not np.isfinite(costs).all():
+def _refuse_overflow(cost: float) -> None:
+    if not math.isfinite(cost):
         raise CodedError("LIMIT_EXCEEDED", "A path costs more than float64 holds. Scale the weights down.")
 
 

@@ -14,11 +14,13 @@ from graph_kernels.arrays import Indices, Out
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import PREDECESSORS, SUCCESSORS
-from graph_kernels.intrinsics import unsigned
+from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
 from graph_kernels.jit import kernel, subroutine
 
 _FIRST_NEIGHBORS = 2
-_SAMPLES = 256
+_SAMPLES = 64
+# A node takes so little time here that its row is fetched from further back than usual.
+_EXTRA_LOOKAHEAD = 16
 
 
 def weak_components(graph: Graph) -> Partition:
@@ -34,6 +36,19 @@ def _unite(parents: Out[Indices], first: int, second: int) -> None:
         above = parents[first]
         parents[first] = parents[second]
         first = above
+
+
+@subroutine
+def _unite_row(parents: Out[Indices], offsets: Indices, neighbors: Indices, node: int, giant: int) -> bool:
+    """Unites a node with its neighbours until it joins the giant, and returns whether it did."""
+    entry = signed(offsets[node])
+    joined = False
+    while entry < offsets[node + 1] and not joined:
+        neighbor = neighbors[unsigned(entry)]
+        joined = parents[neighbor] == giant
+        _unite(parents, node, neighbor)
+        entry += 1
+    return joined
 
 
 @subroutine
@@ -67,6 +82,7 @@ def _afforest(successors: Adjacency, predecessors: Adjacency) -> Indices:
     for node in range(num_nodes):
         parents[node] = node
     for node in range(num_nodes):
+        prefetch(neighbors, item_ahead(offsets, node + _EXTRA_LOOKAHEAD))
         for entry in range(offsets[node], min(offsets[node] + _FIRST_NEIGHBORS, offsets[node + 1])):
             _unite(parents, unsigned(node), unsigned(neighbors[entry]))
     _flatten(parents)
@@ -75,13 +91,15 @@ def _afforest(successors: Adjacency, predecessors: Adjacency) -> Indices:
     outsiders = np.empty(num_nodes + 1, np.uint32)
     num_outsiders = 0
     for node in range(num_nodes):
-        outsiders[num_outsiders] = node
-        num_outsiders += parents[node] != giant
-    for outsider in outsiders[:num_outsiders]:
-        for entry in range(offsets[outsider] + _FIRST_NEIGHBORS, offsets[outsider + 1]):
-            _unite(parents, outsider, neighbors[entry])
+        outsiders[unsigned(num_outsiders)] = node
+        has_edges = (offsets[node] < offsets[node + 1]) | (in_offsets[node] < in_offsets[node + 1])
+        num_outsiders += (parents[node] != giant) & has_edges
+    outsiders = outsiders[:num_outsiders]
+    for position in range(num_outsiders):
+        outsider = outsiders[position]
+        prefetch(in_neighbors, in_offsets[item_ahead(outsiders, position)])
         # The giant's nodes are skipped, so their edges to outsiders are found from this end.
-        for entry in range(in_offsets[outsider], in_offsets[outsider + 1]):
-            _unite(parents, outsider, in_neighbors[entry])
+        if not _unite_row(parents, in_offsets, in_neighbors, outsider, giant):
+            _unite_row(parents, offsets, neighbors, outsider, giant)
     _flatten(parents)
     return parents

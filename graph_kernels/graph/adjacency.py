@@ -12,6 +12,7 @@ from graph_kernels.arrays import Floats, Indices
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
+from graph_kernels.intrinsics import item_ahead, prefetch
 from graph_kernels.jit import kernel
 
 _MIN, _MAX, _SUM, _SIMPLE = range(4)
@@ -104,6 +105,10 @@ def _group_edges(
     neighbors = np.empty(offsets[num_nodes], np.uint32)
     row_weights = np.empty(len(neighbors) if weighted else 0, np.float64)
     for edge in range(len(rows)):
+        later_slot = cursors[item_ahead(rows, edge)]
+        prefetch(neighbors, later_slot)
+        if weighted:
+            prefetch(row_weights, later_slot)
         row = rows[edge]
         column = columns[edge]
         for _ in range(2 if mirrored and row != column else 1):
@@ -127,6 +132,11 @@ def _transpose(rows: Adjacency) -> Adjacency:
     new_weights = np.empty(len(weights), np.float64)
     for node in range(num_nodes):
         for entry in range(offsets[node], offsets[node + 1]):
+            # The writes land all over the output, so each is fetched well before it is made.
+            later_slot = cursors[item_ahead(neighbors, entry)]
+            prefetch(new_neighbors, later_slot)
+            if weighted:
+                prefetch(new_weights, later_slot)
             slot = cursors[neighbors[entry]]
             cursors[neighbors[entry]] = slot + 1
             new_neighbors[slot] = node

@@ -1,6 +1,6 @@
 """How an algorithm sees a graph's edges. Importing this does not load numba."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from graph_kernels.graph.container import Graph
@@ -23,7 +23,7 @@ class Projection:
     weighted: bool
 
     def reversed(self) -> "Projection":
-        return replace(self, direction=_REVERSE[self.direction])
+        return Projection(_REVERSE[self.direction], self.parallel_edges, self.weighted)
 
     def canonical(self, graph: Graph) -> "Projection":
         """The one spelling shared by the projections that see `graph` alike."""
@@ -35,6 +35,8 @@ class Projection:
             direction = "out"
         weighted = self.weighted and graph.weights is not None and self.parallel_edges != "simple"
         parallel_edges = self.parallel_edges if weighted or self.parallel_edges == "sum" else "simple"
+        if (direction, parallel_edges, weighted) == (self.direction, self.parallel_edges, self.weighted):
+            return self
         return Projection(direction, parallel_edges, weighted)
 
     def key(self, graph: Graph) -> str:

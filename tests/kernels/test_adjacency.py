@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 
 import numpy as np
@@ -10,7 +11,6 @@ from graph_kernels.errors import CodedError
 from graph_kernels.graph.adjacency import adjacency
 from graph_kernels.graph.derived import Derived
 from graph_kernels.graph.projection import Projection
-from graph_kernels.graph.snapshot import open_snapshot, write_snapshot
 from tests.support.graphs import every_kind, graph_of, projected, random_graph, random_graphs
 
 PROJECTIONS = [
@@ -54,7 +54,7 @@ def test_kernels_run_on_views_that_another_reader_built(tmp_path, num_edges, wei
         ]
 
     graph = random_graph(50, num_edges, weights=weights)
-    write_snapshot(tmp_path / "graph", graph)
     for may_build in (True, False):
-        mapped = open_snapshot(tmp_path / "graph", Derived(tmp_path / "views", may_build=may_build))
+        mapped = dataclasses.replace(graph)
+        object.__setattr__(mapped, "derived", Derived(tmp_path, may_build=may_build))
         np.testing.assert_equal(answers(mapped), answers(graph))

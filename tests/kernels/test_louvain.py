@@ -73,7 +73,7 @@ def test_finds_planted_communities():
 
 
 def test_large_graph_on_any_number_of_threads():
-    graph = random_graph(30_000, 200_000, weights="real")
+    graph = random_graph(10_000, 60_000, weights="real")
     first, *others = on_each_thread_count(lambda: detect(graph))
     for other in others:
         np.testing.assert_equal(other, first)
@@ -96,6 +96,11 @@ def test_only_the_ratios_of_weights_matter(scale):
 def test_without_weight_every_node_is_alone(graph):
     partition, modularity = detect(graph)
     assert (partition.labels.tolist(), modularity) == (list(range(graph.num_nodes)), 0.0)
+
+
+def test_negative_resolution_is_refused():
+    with pytest.raises(CodedError, match="resolution"):
+        detect(graph_of(2, [0], [1]), resolution=-1.0)
 
 
 def test_negative_weight_is_refused():

@@ -10,6 +10,7 @@ from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 from tests.support.graphs import (
+    STORAGE,
     every_kind,
     graph_of,
     multigraph,
@@ -67,7 +68,9 @@ def test_nodes_out_of_reach_score_exactly_zero():
 def test_any_damping(damping):
     ring_against_its_numbering = graph_of(6, [1, 2, 3, 4, 0, 5], [0, 1, 2, 3, 4, 0])
     two_traps = graph_of(6, [0, 0, 1, 2, 3, 4, 5], [1, 3, 2, 1, 4, 5, 3])
-    for graph in (ring_against_its_numbering, two_traps, random_graph(20, 60, weights="real")):
+    long_ring = graph_of(41, range(41), [*range(1, 40), 0, 0])
+    sparse_graphs = [random_graph(20, 40, kind, "real", seed) for kind in STORAGE for seed in range(2)]
+    for graph in (ring_against_its_numbering, two_traps, long_ring, *sparse_graphs):
         check(rank(graph, damping=damping), solved(multigraph(graph), damping), 1e-6)
 
 

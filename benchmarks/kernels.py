@@ -1,0 +1,142 @@
+"""Times each kernel beside networkit, igraph, rustworkx and scipy, and checks that the answers agree.
+
+Warm is the best of several calls on a graph whose views are built, as each peer's graph is. Cold is the
+first call on a new graph, which builds them. No answer is kept between calls.
+"""
+
+import argparse
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import networkit
+import numba
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.timing import best_of, time_once
+from benchmarks.workloads import NUM_PAIRS, WORKLOADS, Workload
+from graph_kernels.algorithms.degree import degrees
+from graph_kernels.algorithms.louvain import louvain
+from graph_kernels.algorithms.pagerank import MAX_ERROR, pagerank
+from graph_kernels.algorithms.shortest_paths import costs_from, path_between
+from graph_kernels.algorithms.strong_components import strong_components
+from graph_kernels.algorithms.weak_components import weak_components
+from graph_kernels.graph.container import Graph
+from graph_kernels.graph.projection import Projection
+
+LIBRARIES = ("scipy", "networkit", "igraph", "rustworkx")
+
+_HOPS = Projection("out", "simple", weighted=False)
+_COSTS = Projection("out", "min", weighted=True)
+_WALK = Projection("out", "sum", weighted=False)
+_UNDIRECTED = Projection("both", "simple", weighted=False)
+
+
+class Contest(NamedTuple):
+    title: str
+    ours: Callable[[Workload, Graph], Any]
+    peer: Callable[[Workload, str], peers.Peer | None]
+    agree: Callable[[Any, Any], Any]
+
+
+def _pair_costs(projection: Projection, work: Workload, graph: Graph) -> list[float]:
+    paths = (path_between(graph, projection, *pair) for pair in work.pairs)
+    return [path.costs[-1] if path else np.inf for path in paths]
+
+
+def _same_groups(ours: Any, theirs: Any) -> bool:
+    pairings = np.unique(ours.astype(np.int64) << 32 | theirs.astype(np.int64))
+    return len(pairings) == len(np.unique(ours)) == len(np.unique(theirs))
+
+
+_same_costs = partial(np.allclose, rtol=1e-9, atol=0)
+
+CONTESTS = {
+    "degree": Contest(
+        "Degree", lambda _, graph: degrees(graph, "both", weighted=False), peers.degree, np.array_equal
+    ),
+    "pagerank": Contest(
+        "PageRank",
+        lambda _, graph: pagerank(graph, _WALK, damping=peers.DAMPING, personalization=None).scores,
+        peers.pagerank,
+        # Each side may be MAX_ERROR from the truth.
+        lambda ours, theirs: np.abs(ours - theirs).sum() < 2 * MAX_ERROR,
+    ),
+    "weak": Contest(
+        "Weak components", lambda _, graph: weak_components(graph).labels, peers.weak_components, _same_groups
+    ),
+    "strong": Contest(
+        "Strong components",
+        lambda _, graph: strong_components(graph).labels,
+        peers.strong_components,
+        _same_groups,
+    ),
+    "bfs": Contest("BFS", lambda work, graph: costs_from(graph, _HOPS, work.hub), peers.hops, np.array_equal),
+    "sssp": Contest(
+        "Weighted single source",
+        lambda work, graph: costs_from(graph, _COSTS, work.hub),
+        peers.costs,
+        np.array_equal,
+    ),
+    "pair": Contest(
+        f"Point to point, weighted, {NUM_PAIRS} pairs",
+        partial(_pair_costs, _COSTS),
+        peers.pair_costs,
+        _same_costs,
+    ),
+    "pair-hops": Contest(
+        f"Point to point, hops, {NUM_PAIRS} pairs", partial(_pair_costs, _HOPS), peers.pair_hops, _same_costs
+    ),
+    "louvain": Contest(
+        "Louvain",
+        lambda _, graph: louvain(graph, _UNDIRECTED, resolution=1.0, seed=42).modularity,
+        peers.louvain,
+        lambda ours, theirs: ours >= theirs - 0.01 * abs(theirs) - 1e-9,
+    ),
+}
+
+
+def run(
+    graphs: Sequence[str] = ("rmat", "grid"),
+    kernels: Sequence[str] = tuple(CONTESTS),
+    libraries: Sequence[str] = LIBRARIES,
+) -> None:
+    """Prints a Markdown table. Raises AssertionError if an answer differs from a peer's."""
+    networkit.setNumberOfThreads(numba.get_num_threads())
+    print("| Graph | Kernel | Warm, ms | Cold, ms | Fastest peer, ms | Peer | Ratio |")
+    print("|---|---|--:|--:|--:|---|--:|")
+    for name in graphs:
+        work = WORKLOADS[name]()
+        for kernel in kernels:
+            print(f"| {name} | {' | '.join(_measure(work, CONTESTS[kernel], libraries))} |", flush=True)
+
+
+def _measure(work: Workload, contest: Contest, libraries: Sequence[str]) -> list[str]:
+    warm = best_of(partial(contest.ours, work, work.graph()))
+    cold = time_once(partial(contest.ours, work, work.graph()))
+    seconds = {}
+    for library in libraries:
+        if peer := contest.peer(work, library):
+            seconds[library], result = best_of(peer.compute)
+            if not contest.agree(warm.result, theirs := peer.read(result)):
+                raise AssertionError(
+                    f"{contest.title}: graphray has {warm.result} and {library} has {theirs}."
+                )
+    cells = [contest.title, _milliseconds(warm.seconds), _milliseconds(cold.seconds)]
+    if not seconds:
+        return [*cells, "", "", ""]
+    fastest = min(seconds, key=seconds.__getitem__)
+    return [*cells, _milliseconds(seconds[fastest]), fastest, f"{seconds[fastest] / warm.seconds:.1f}"]
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:,.0f}" if seconds >= 0.1 else f"{seconds * 1000:.3g}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--graphs", nargs="+", choices=WORKLOADS, default=argparse.SUPPRESS)
+    parser.add_argument("--kernels", nargs="+", choices=CONTESTS, default=argparse.SUPPRESS)
+    parser.add_argument("--libraries", nargs="+", choices=LIBRARIES, default=argparse.SUPPRESS)
+    run(**vars(parser.parse_args()))
