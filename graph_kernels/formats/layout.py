@@ -6,7 +6,7 @@ from collections.abc import Callable
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.formats.rows import Rows
-from graph_kernels.formats.vocabulary import endpoint_pairs, is_number
+from graph_kernels.formats.vocabulary import endpoint_pairs, is_header_word, is_number, is_quantity
 
 _MAX_TITLE_ROWS = 20
 
@@ -14,27 +14,36 @@ _MAX_TITLE_ROWS = 20
 def take_header(
     rows: Rows, options: ReadOptions, reading: Reading, is_header: Callable[[Rows], bool]
 ) -> tuple[list[str] | None, Rows]:
+    """The column names, if the table has a header, and its rows of data."""
     rows = _without_marked_comments(rows, options, reading)
     top = _first_full_row(rows, options, reading.delimiter == " ")
-    named = _is_named_by_arguments(rows.sample[top], options)
-    has_header = (named or is_header(rows[top:])) if options.header is None else options.header
-    if not has_header:
-        top = next(
-            row for row in range(top + 1) if row == top or _may_be_data(rows.sample[row], rows.sample[top])
-        )
-    elif (
-        top
-        and _filled(rows.sample[top - 1]) == _filled(rows.sample[top])
-        and rows.line(top) == rows.line(top - 1) + 1
-    ):
-        message = (
-            f"Line {rows.line(top)} looks like the header, but a full row stands above it. "
-            f"Pass `skip_lines`={rows.line(top) - 1}, or `header`=false if both are data."
-        )
-        raise CodedError("AMBIGUOUS_FILE", message)
+    full_row = rows.sample[top]
+    has_header = options.header
+    if has_header is None:
+        has_header = _is_named_by_arguments(full_row, options) or is_header(rows[top:])
+    # A caller who says that there is a header does not mean a row of numbers further down.
+    if has_header and not (options.header and top and any(map(is_quantity, full_row))):
+        _ask_if_full_above(rows, top)
+    elif shorter := [row for row in range(top) if not _is_title(rows.sample[row], full_row)]:
+        # Edges without a weight, or a header with too few names.
+        top = shorter[0]
+        if options.header is None:
+            has_header = all(map(is_header_word, rows.sample[top])) and is_header(rows[top:])
     if top:
         reading.skip("title above the table", top, rows.line(0))
     return (rows.sample[top], rows[top + 1 :]) if has_header else (None, rows[top:])
+
+
+def _ask_if_full_above(rows: Rows, header: int) -> None:
+    if not header or _filled(rows.sample[header - 1]) != _filled(rows.sample[header]):
+        return
+    line = rows.line(header)
+    if line == rows.line(header - 1) + 1:
+        message = (
+            f"Line {line} looks like the header, but a full row stands above it. "
+            f"Pass `skip_lines`={line - 1}, or `header`=false if both are data."
+        )
+        raise CodedError("AMBIGUOUS_FILE", message)
 
 
 def _first_full_row(rows: Rows, options: ReadOptions, by_blanks: bool) -> int:
@@ -57,10 +66,9 @@ def _first_full_row(rows: Rows, options: ReadOptions, by_blanks: bool) -> int:
     )
 
 
-def _may_be_data(row: list[str], full_row: list[str]) -> bool:
-    return _filled(row) > 1 and not (
-        len(row) > len(full_row) and all(map(is_number, full_row)) and not any(map(is_number, row))
-    )
+def _is_title(row: list[str], full_row: list[str]) -> bool:
+    """One cell, or words above a table of numbers."""
+    return _filled(row) < 2 or (all(map(is_number, full_row)) and not is_number(row[0]))
 
 
 def _is_named_by_arguments(row: list[str], options: ReadOptions) -> bool:
