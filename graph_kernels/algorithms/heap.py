@@ -6,7 +6,7 @@ A node whose cost falls is pushed again, and the caller skips the stale entry wh
 import numpy as np
 
 from graph_kernels.arrays import Floats, Indices, Out
-from graph_kernels.intrinsics import unsigned
+from graph_kernels.intrinsics import signed, unsigned
 from graph_kernels.jit import subroutine
 
 _WIDTH = 4
@@ -49,11 +49,14 @@ def pop(keys: Out[Floats], nodes: Out[Indices], size: int) -> int:
         first = _WIDTH * slot + 1
         # A tournament by arithmetic: a branch on which child is least would be mispredicted.
         left = first + (keys[unsigned(first + 1)] < keys[unsigned(first)])
+        left_key = min(keys[unsigned(first)], keys[unsigned(first + 1)])
         right = first + 2 + (keys[unsigned(first + 3)] < keys[unsigned(first + 2)])
-        child = left + (right - left) * (keys[unsigned(right)] < keys[unsigned(left)])
-        if key <= keys[unsigned(child)]:
+        right_key = min(keys[unsigned(first + 2)], keys[unsigned(first + 3)])
+        child = left ^ ((left ^ right) & -signed(right_key < left_key))
+        least = min(left_key, right_key)
+        if key <= least:
             break
-        keys[unsigned(slot)] = keys[unsigned(child)]
+        keys[unsigned(slot)] = least
         nodes[unsigned(slot)] = nodes[unsigned(child)]
         slot = child
     if size:
