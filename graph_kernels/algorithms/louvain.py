@@ -2,7 +2,7 @@
 
 Blondel, Guillaume, Lambiotte and Lefebvre, "Fast unfolding of communities in large networks", 2008. Nodes
 move between communities while that raises the modularity; each community then becomes one node, and the two
-phases repeat until no node moves. With W the total strength of all nodes, the modularity is the sum over
+phases repeat until no communities merge. With W the total strength of all nodes, the modularity is the sum over
 communities of (twice the weight inside) / W - resolution * (the community's strength / W) ** 2.
 A self-loop lies inside its node's community and adds twice to its strength. An isolated node stays alone.
 """
@@ -23,8 +23,11 @@ from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 from graph_kernels.graph.weights import refuse_negative_weights, weight_range
 
-# A level ends after a sweep that raises the modularity by no more than this.
-_LEAST_GAIN = 1e-5
+# A level ends after a sweep that raises the modularity by no more than this. A large level, whose sweeps are
+# costly, ends sooner and leaves the rest to the smaller levels that follow.
+_LEAST_GAIN = 1e-7
+_LEAST_GAIN_WHEN_LARGE = 1e-3
+_LARGE_LEVEL = 1_000_000
 _SHUFFLED_RUNS = 1024
 
 
@@ -50,7 +53,8 @@ def louvain(graph: Graph, projection: Projection, *, resolution: float, seed: in
     random = np.random.default_rng(seed % 2**64)
     while True:
         order = _visiting_order(len(strengths), random)
-        communities = move_nodes(rows, strengths, order, resolution / total, _LEAST_GAIN * total / 2)
+        least_gain = _LEAST_GAIN_WHEN_LARGE if len(rows.neighbors) > _LARGE_LEVEL else _LEAST_GAIN
+        communities = move_nodes(rows, strengths, order, resolution / total, least_gain * total / 2)
         count = renumber(communities)
         rows = aggregate(rows, communities, count)
         if count == len(strengths):
