@@ -2,7 +2,7 @@
 
 Blondel, Guillaume, Lambiotte and Lefebvre, "Fast unfolding of communities in large networks", 2008. Nodes
 move between communities while that raises the modularity; each community then becomes one node, and the two
-phases repeat until no communities merge. With W the total strength of all nodes, the modularity is the sum over
+phases repeat until none merge. With W the total strength of all nodes, the modularity is the sum over
 communities of (twice the weight inside) / W - resolution * (the community's strength / W) ** 2.
 A self-loop lies inside its node's community and adds twice to its strength. An isolated node stays alone.
 """
