@@ -1,4 +1,4 @@
-"""A graph as one immutable file."""
+"""A graph as two immutable files: its node names, which tables of results share, and all the rest."""
 
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ FORMAT = 1
 _EDGE_ARRAYS = ("sources", "targets", "weights", "edge_ids")
 
 
-def write_snapshot(path: Path, graph: Graph) -> None:
-    arrays = {"names": graph.names}
+def write_snapshot(path: Path, names_path: Path, graph: Graph) -> None:
+    write_bundle(names_path, {"names": graph.names}, {})
+    arrays = {}
     for name in _EDGE_ARRAYS:
         if (array := getattr(graph, name)) is not None:
             arrays[name] = pa.array(array)
@@ -30,19 +31,22 @@ def write_snapshot(path: Path, graph: Graph) -> None:
     write_bundle(path, arrays, metadata)
 
 
-def open_snapshot(path: Path, derived: Derived | None = None) -> Graph:
-    """Maps the file, in time that does not depend on the graph's size."""
+def open_names(names_path: Path) -> pa.LargeStringArray:
+    return read_bundle(names_path)[0]["names"]
+
+
+def open_snapshot(path: Path, names_path: Path, derived: Derived | None = None) -> Graph:
+    """Maps the files, in time that does not depend on the graph's size."""
     arrays, metadata = read_bundle(path)
     if metadata["format"] != FORMAT:
         message = f"This graph is stored in format {metadata['format']}, which needs a newer graphray."
         raise CodedError("STORE_UNREADABLE", message)
     fields: dict[str, Any] = {name: arrays.pop(name).to_numpy() for name in _EDGE_ARRAYS if name in arrays}
-    names = arrays.pop("names")
     for key, column in arrays.items():
         group, _, name = key.partition(".")
         fields.setdefault(group, {})[name] = column
     graph = Graph(
-        names,
+        open_names(names_path),
         semantic_type=metadata["semantic_type"],
         storage_type=metadata["storage_type"],
         notes=tuple(metadata["notes"]),

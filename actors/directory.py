@@ -1,0 +1,169 @@
+"""The one actor that knows where each session lives and whose turn it is.
+
+It keeps nothing that the store cannot give back. Session actors die with it, and when Ray restarts it, it
+wakes the sessions that have unfinished jobs.
+"""
+
+import asyncio
+import time
+from collections import Counter
+from typing import Any
+
+import ray
+
+from actors.background import Background, repeat
+from actors.installation import Installation
+from actors.pool import Pool
+from actors.session_actor import BINDING_SECONDS
+from actors.warmth import Warmth
+from graph_kernels.errors import CodedError
+from runtime.jobs.records import Owner
+from runtime.scheduling.admission import Admission, Capacity, Lane, Ticket
+from runtime.store import jobs, receipts, sessions
+from runtime.store.database import Database, database_url
+from runtime.store.sweep import sweep_blobs, trim_cache
+from runtime.telemetry import start_telemetry
+from runtime.tenancy.scope import SessionKey
+
+_RECOVERY_SECONDS = 1
+_SWEEP_SECONDS = 600
+# Far longer than any upload stays silent.
+_STAGING_SECONDS = 3600
+
+
+class Directory:
+    """Refusals are returned, not raised: Ray would wrap them in a traceback."""
+
+    def __init__(self, installation: Installation, server_started_at: float) -> None:
+        settings = self._settings = installation.settings
+        start_telemetry(settings)
+        if ray.get_runtime_context().was_current_actor_reconstructed:
+            # The bindings that the previous directory gave must lapse first.
+            time.sleep(BINDING_SECONDS)
+        self._blobs = installation.blobs
+        self._database = Database(database_url(settings))
+        self._server_started_at = server_started_at
+        slots = {Lane.SMALL: max(2, settings.cores // 4), Lane.HEAVY: settings.cores}
+        gpus = int(ray.cluster_resources().get("GPU", 0))
+        sessions_per_tenant = max(1, settings.max_session_actors // 3)
+        self._admission = Admission(Capacity(slots, settings.job_memory_bytes, gpus, sessions_per_tenant))
+        self._turns: dict[str, asyncio.Event] = {}
+        self._admitted: Counter[str] = Counter()
+        self._waking: set[SessionKey] = set()
+        self._background = Background()
+        self._pool = Pool(installation, self._pinned, self._on_new_owner)
+        self._warmth = Warmth(installation, slots, lambda lane: len(self._admission.running_in(lane)))
+        self._first_workers = asyncio.gather(*(self._warmth.fill(lane, at_most=1) for lane in Lane))
+        self._background.run(self._keep_house())
+
+    async def ready(self) -> None:
+        """Returns once each lane has a warm worker and the pool an actor."""
+        await asyncio.shield(self._first_workers)
+        await self._pool.warm.wait()
+
+    async def bind(self, session: SessionKey) -> tuple[Any, Owner] | CodedError:
+        try:
+            if session not in self._pool.bound:
+                # Asking for a session that is unknown or another's must not cost anyone their actor.
+                await self._database.read(sessions.get, session)
+            return await self._pool.bind(session)
+        except CodedError as refusal:
+            return refusal
+
+    async def renew(self, owner: Owner) -> bool:
+        return self._pool.renew(owner)
+
+    async def lost(self, session: SessionKey) -> None:
+        """Takes the session from its actor and ends its work. Whatever the store still holds is recovered."""
+        await self._pool.evict(session)
+        if session not in self._pool.bound:
+            self._on_new_owner(session, None)
+
+    async def admit(self, ticket: Ticket) -> int | CodedError:
+        """Waits for the job's turn, and returns the threads that it may use."""
+        try:
+            self._start(self._admission.request(ticket))
+        except CodedError as refusal:
+            return refusal
+        if ticket.job_id in self._admission.waiting:
+            await self._turns.setdefault(ticket.job_id, asyncio.Event()).wait()
+        heavy_jobs = len(self._admission.running_in(Lane.HEAVY))
+        return max(1, self._settings.cores // max(1, heavy_jobs)) if ticket.lane is Lane.HEAVY else 1
+
+    async def release(self, job_id: str) -> None:
+        self._release(job_id)
+
+    async def replace_worker(self, lane: Lane) -> None:
+        # The job that lost the worker gives its slot back first.
+        await asyncio.sleep(0.2)
+        await self._warmth.fill(lane)
+
+    async def figures(self) -> dict[str, dict[str, int]]:
+        await self.ready()
+        return {
+            "session_actors": {"bound": len(self._pool.bound), "free": len(self._pool.free)},
+            "running": {lane: len(self._admission.running_in(lane)) for lane in Lane},
+            "waiting": {
+                lane: sum(ticket.lane is lane for ticket in self._admission.waiting.values()) for lane in Lane
+            },
+            "admitted": {lane: self._admitted[lane] for lane in Lane},
+        }
+
+    def _pinned(self) -> set[str]:
+        return {ticket.session.id for ticket in self._admission.running.values()}
+
+    def _on_new_owner(self, session: SessionKey, resumed: set[str] | None) -> None:
+        self._release(*self._admission.jobs_of(session.id) - (resumed or set()))
+
+    def _release(self, *job_ids: str) -> None:
+        for job_id in job_ids:
+            self._end_wait(job_id)
+        if job_ids:
+            self._start(self._admission.release(*job_ids))
+
+    def _start(self, tickets: list[Ticket]) -> None:
+        for ticket in tickets:
+            self._admitted[ticket.lane] += 1
+            self._end_wait(ticket.job_id)
+            self._wake(ticket.session)
+
+    def _end_wait(self, job_id: str) -> None:
+        if turn := self._turns.pop(job_id, None):
+            turn.set()
+
+    def _wake(self, session: SessionKey) -> None:
+        async def wake() -> None:
+            try:
+                await self._pool.bind(session)
+            except CodedError:
+                # The session is deleted, or will be found again by the next round of recovery.
+                self._on_new_owner(session, None)
+            finally:
+                self._waking.discard(session)
+
+        if session not in self._waking and not self._pool.holds(session):
+            self._waking.add(session)
+            self._background.run(wake())
+
+    async def _recover(self) -> None:
+        """Wakes the sessions with work that nobody is looking after. Doing so twice is harmless."""
+        with_work = await self._database.read(jobs.sessions_with_work)
+        now = time.time()
+        in_queue = {ticket.session for ticket in self._admission.waiting.values() if ticket.deadline_at > now}
+        has_turn = {ticket.session for ticket in self._admission.running.values()}
+        for session in (set(with_work) - in_queue) | has_turn:
+            self._wake(session)
+
+    async def _sweep(self) -> None:
+        written_before = max(self._server_started_at, time.time() - _STAGING_SECONDS)
+        await asyncio.to_thread(sweep_blobs, self._database, self._blobs, written_before)
+        await asyncio.to_thread(trim_cache, self._blobs.cache, self._settings.cache_bytes)
+        await self._database.write(receipts.expire)
+
+    async def _keep_house(self) -> None:
+        await self.ready()
+        for lane in Lane:
+            self._background.run(self._warmth.fill(lane))
+        self._background.run(repeat(self._recover, _RECOVERY_SECONDS))
+        self._background.run(repeat(self._pool.shrink, _RECOVERY_SECONDS))
+        self._background.run(repeat(self._sweep, _SWEEP_SECONDS))

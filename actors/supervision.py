@@ -1,0 +1,38 @@
+"""The launching process's part: it owns the directory, and ends the server if Ray itself dies."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import psutil
+import ray
+
+from actors.directory import Directory
+from actors.installation import ACTOR_OPTIONS, DIRECTORY_NAME, Installation
+from graph_kernels.errors import CodedError
+
+_USUAL_WARMING_SECONDS = 5
+_VITAL_PROCESSES = ("raylet", "gcs_server")
+
+
+class Supervisor:
+    def __init__(self, installation: Installation) -> None:
+        self._logs = installation.settings.data_dir / "ray"
+        self._vital = [child for child in psutil.Process().children() if child.name() in _VITAL_PROCESSES]
+        directory_class: Any = ray.remote(Directory)
+        self._directory = directory_class.options(
+            name=DIRECTORY_NAME, max_restarts=-1, **ACTOR_OPTIONS
+        ).remote(installation, time.time())
+
+    def wait_until_warm(self, say: Callable[[str], None]) -> None:
+        warm = self._directory.ready.remote()
+        if not ray.wait([warm], timeout=_USUAL_WARMING_SECONDS)[0]:
+            say("Compiling kernels for this machine. Only the first start takes this long.")
+        ray.get(warm)
+
+    def watch(self) -> NoReturn:
+        while all(
+            process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in self._vital
+        ):
+            time.sleep(0.5)
+        raise CodedError("RAY_STOPPED", f"Ray has died; its logs are in {self._logs}. Start graphray again.")

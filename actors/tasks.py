@@ -1,0 +1,78 @@
+"""What runs in a worker process."""
+
+import os
+import resource
+import sys
+import time
+from functools import cache
+from typing import Any
+
+import psutil
+import pyarrow as pa
+import ray
+from filelock import FileLock
+
+from actors.installation import Installation
+from runtime.jobs.attempts import execute
+from runtime.jobs.records import Attempt, Outcome
+from runtime.scheduling.admission import Lane
+from runtime.sessions.graphs import OpenGraphs
+from runtime.telemetry import start_telemetry
+from runtime.tools.catalog import CATALOG
+
+_LANE_VARIABLE = "GRAPHRAY_WORKER_LANE"
+_LOWEST_PRIORITY = 19
+
+_graphs: OpenGraphs | None = None
+
+
+def lane_options(lane: Lane) -> dict[str, Any]:
+    """Ray keeps a pool of workers for each environment, so actors and the other lane never take these."""
+    return {"num_cpus": 0, "max_retries": 0, "runtime_env": {"env_vars": {_LANE_VARIABLE: lane.value}}}
+
+
+def warm_up(installation: Installation, hold_seconds: float) -> int:
+    """Holds the worker briefly, so that several of these at once reach several workers."""
+    _prepare_process(installation)
+    time.sleep(hold_seconds)
+    return os.getpid()
+
+
+def run_attempt(installation: Installation, attempt: Attempt, owner_name: str) -> Outcome:
+    import numba
+
+    graphs = _prepare_process(installation)
+    numba.set_num_threads(min(attempt.threads, numba.config.NUMBA_NUM_THREADS))
+    pa.set_cpu_count(attempt.threads)
+
+    def report(progress: float, message: str) -> None:
+        if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
+            job = (attempt.session, attempt.call.job_id, attempt.generation)
+            _owner(owner_name).report.remote(*job, progress, message)
+
+    return execute(CATALOG[attempt.call.tool], attempt, graphs, report)
+
+
+@cache
+def _owner(name: str) -> Any:
+    return ray.get_actor(name)
+
+
+def _prepare_process(installation: Installation) -> OpenGraphs:
+    global _graphs
+    if _graphs is None:
+        from graph_kernels.jit import load_all_kernels
+
+        settings = installation.settings
+        start_telemetry(settings)
+        # The first worker compiles what is missing from numba's cache, and the rest only load it.
+        with FileLock(settings.data_dir / "kernels.lock"):
+            load_all_kernels()
+        if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
+            os.nice(_LOWEST_PRIORITY)
+        if sys.platform == "linux":
+            # A job that outgrows this gets a MemoryError of its own, instead of the kernel picking a victim.
+            limit = psutil.Process().memory_info().data + settings.job_memory_bytes
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+        _graphs = OpenGraphs(installation.blobs, may_build=True)
+    return _graphs

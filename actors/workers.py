@@ -1,0 +1,54 @@
+"""A session actor's side of Ray tasks: asking for a turn, running an attempt, and ending it."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+import ray
+from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
+
+from actors.installation import Installation
+from actors.tasks import lane_options, run_attempt
+from graph_kernels.errors import CodedError
+from runtime.jobs.ports import WorkerLost
+from runtime.jobs.records import Attempt, Outcome
+from runtime.scheduling.admission import Lane, Ticket
+
+
+class RayWorkers:
+    def __init__(self, installation: Installation, directory: Any, owner_name: str) -> None:
+        self._installation = installation
+        self._directory = directory
+        self._owner_name = owner_name
+        self._tasks: dict[Lane, Any] = {lane: ray.remote(**lane_options(lane))(run_attempt) for lane in Lane}
+
+    async def admit(self, ticket: Ticket) -> int:
+        threads: int | CodedError = await self._directory.admit.remote(ticket)
+        if isinstance(threads, CodedError):
+            raise threads
+        return threads
+
+    async def run(self, attempt: Attempt, lane: Lane) -> Outcome:
+        task = self._tasks[lane].options(num_gpus=attempt.gpus) if attempt.gpus else self._tasks[lane]
+        reference = task.remote(self._installation, attempt, self._owner_name)
+        try:
+            outcome: Outcome = await reference
+        except asyncio.CancelledError:
+            # Only force reaches into a compiled loop. The reference resolves once the process has gone.
+            ray.cancel(reference, force=True)
+            with suppress(RayError):
+                await reference
+            self._directory.replace_worker.remote(lane)
+            raise
+        except OutOfMemoryError:
+            self._directory.replace_worker.remote(lane)
+            raise MemoryError from None
+        except RayTaskError:
+            raise
+        except RayError:
+            self._directory.replace_worker.remote(lane)
+            raise WorkerLost from None
+        return outcome
+
+    def release(self, job_id: str) -> None:
+        self._directory.release.remote(job_id)

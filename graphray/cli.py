@@ -1,0 +1,39 @@
+"""The command line."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def main() -> None:
+    """Graph analysis on Ray, over HTTP and MCP."""
+
+
+@app.command()
+def serve(
+    host: Annotated[
+        str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")
+    ] = None,
+    port: Annotated[int | None, typer.Option(help="The first replica's port.", show_default="8765")] = None,
+    data_dir: Annotated[Path | None, typer.Option(help="Where everything is stored.")] = None,
+    replicas: Annotated[
+        int | None, typer.Option(help="They take consecutive ports.", show_default="1")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+) -> None:
+    """Start Ray and Ray Serve, and run until Ctrl-C."""
+    # Imported here, so that --help is quick.
+    from graph_kernels.errors import CodedError
+    from graphray import server
+    from runtime.config import load_settings
+
+    try:
+        settings = load_settings(host=host, port=port, data_dir=data_dir, replicas=replicas, config=config)
+        server.serve(settings, typer.echo)
+    except CodedError as error:
+        typer.echo(f"graphray: {error.message}", err=True)
+        raise typer.Exit(1) from None

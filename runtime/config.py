@@ -1,0 +1,87 @@
+"""Settings, from flags, then `GRAPHRAY_*` variables, then a TOML file."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import platformdirs
+import psutil
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from graph_kernels.errors import CodedError
+from runtime.replies import invalid_arguments
+from runtime.tenancy.quotas import Quotas
+
+
+def _split_commas(value: object) -> object:
+    return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _share_of_memory(share: float) -> int:
+    return int(psutil.virtual_memory().total * share)
+
+
+Names = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="GRAPHRAY_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
+    )
+
+    config: Path | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(8765, ge=1, le=65535)
+    replicas: int = Field(1, ge=1, le=64)
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
+        default_factory=lambda: platformdirs.user_data_path("graphray")
+    )
+    database_url: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    allowed_hosts: Names = Field(default_factory=list)
+    allowed_origins: Names = Field(default_factory=list)
+
+    graph_version_history_limit: PositiveInt = 50
+    session_idle_seconds: PositiveFloat = 300
+    # An actor takes about 150 MB, so by default the pool stays under a tenth of the memory.
+    max_session_actors: PositiveInt = Field(default_factory=lambda: max(4, _share_of_memory(0.08) // 2**27))
+    cache_bytes: PositiveInt = 16 * 2**30
+
+    cores: PositiveInt = Field(default_factory=_usable_cores)
+    call_deadline_seconds: PositiveFloat = 3600
+    job_memory_bytes: PositiveInt = Field(default_factory=lambda: _share_of_memory(0.7))
+    quotas: Quotas = Quotas()
+
+    otlp_endpoint: str | None = None
+
+
+def load_settings(**flags: Any) -> Settings:
+    """A flag that is None was not given."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        settings = Settings(**given)
+        if settings.config is None:
+            return settings
+        from_file = tomllib.loads(settings.config.read_text("utf-8-sig"))
+        chosen = settings.model_dump(exclude_unset=True)
+        quotas = {**from_file.get("quotas", {}), **chosen.get("quotas", {})}
+        return Settings(**{**from_file, **chosen, "quotas": quotas})
+    except ValidationError as error:
+        problem = invalid_arguments(error.errors(include_input=False)).message
+    except (OSError, ValueError, TypeError) as error:
+        problem = str(error)
+    raise CodedError("INVALID_SETTING", f"Cannot use these settings: {problem}")

@@ -1,0 +1,1 @@
+"""Durable calls: their states, attempts, and waiting for them."""

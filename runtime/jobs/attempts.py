@@ -1,0 +1,22 @@
+"""Runs one attempt at a job. It reads the mapped version and stages its changes; it never commits."""
+
+import time
+
+from runtime.faults import explain
+from runtime.jobs.records import Attempt, Outcome
+from runtime.replies import Reply
+from runtime.sessions.graphs import OpenGraphs
+from runtime.telemetry import span
+from runtime.tools.context import Context, Report, ignore_progress
+from runtime.tools.declaration import Tool
+
+
+def execute(tool: Tool, attempt: Attempt, graphs: OpenGraphs, report: Report = ignore_progress) -> Outcome:
+    started = time.process_time()
+    context = Context(graphs, attempt.session.id, attempt.manifest, attempt.token, report)
+    with span(f"task {tool.name}", attempt.call.traceparent, job_id=attempt.call.job_id):
+        try:
+            result = tool.function(context, tool.arguments.model_validate(attempt.call.arguments))
+            return Outcome(Reply.of(result), context.changes, time.process_time() - started)
+        except Exception as error:
+            return Outcome(Reply.failure(explain(error)), cpu_seconds=time.process_time() - started)

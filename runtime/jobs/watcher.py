@@ -1,0 +1,45 @@
+"""Tells waiting readers when a session's log has grown.
+
+One query a replica serves all of its readers. Each reader keeps its own cursor and reads the log itself.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from runtime.store import events
+from runtime.store.database import Database, StoreUnavailable
+
+_SHORTEST_PAUSE = 0.01
+# With many sessions watched, polling takes no more than this share of the time.
+_DUTY = 0.05
+
+
+class Watcher:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._readers: dict[asyncio.Future[None], tuple[str, int]] = {}
+        self._poller: asyncio.Task[None] | None = None
+
+    async def wait(self, session_id: str, after_seq: int, seconds: float) -> None:
+        """Returns when there is a later event, when the session has gone or the store fails, or in time."""
+        woken = asyncio.get_running_loop().create_future()
+        self._readers[woken] = (session_id, after_seq)
+        if self._poller is None or self._poller.done():
+            self._poller = asyncio.create_task(self._poll())
+        try:
+            await asyncio.wait([woken], timeout=seconds)
+        finally:
+            del self._readers[woken]
+
+    async def _poll(self) -> None:
+        pause = _SHORTEST_PAUSE
+        while self._readers:
+            await asyncio.sleep(pause)
+            readers, started, last = dict(self._readers), time.monotonic(), {}
+            with suppress(StoreUnavailable):
+                last = await self._database.read(events.last_seqs, {id_ for id_, _ in readers.values()})
+            for woken, (session_id, after_seq) in readers.items():
+                if last.get(session_id, after_seq + 1) > after_seq and not woken.done():
+                    woken.set_result(None)
+            pause = min(0.25, max(_SHORTEST_PAUSE, (time.monotonic() - started) / _DUTY))

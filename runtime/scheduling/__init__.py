@@ -1,0 +1,1 @@
+"""When work may run: the conflict rule, quotas and fair turns."""

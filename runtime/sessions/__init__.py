@@ -1,0 +1,1 @@
+"""A session's versions and files, and the owner that changes them."""

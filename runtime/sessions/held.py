@@ -1,0 +1,73 @@
+"""What a session's owner holds: its manifest, its mapped graphs, and the right to write to its store."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Concatenate
+
+import orjson
+import sqlalchemy as sa
+
+from graph_kernels.errors import NeedsWorker
+from runtime.jobs.records import Job, Outcome, Owner
+from runtime.jobs.request import Request
+from runtime.replies import Reply
+from runtime.sessions.graphs import OpenGraphs
+from runtime.sessions.manifest import Manifest
+from runtime.sessions.services import Services
+from runtime.store import commits, jobs
+from runtime.store.database import Arguments, Value
+from runtime.tools.context import Context
+from runtime.tools.declaration import Cost
+
+
+class HeldSession:
+    def __init__(self, services: Services, owner: Owner, manifest: Manifest) -> None:
+        self.services = services
+        self.owner = owner
+        self.manifest = manifest
+        self.graphs = OpenGraphs(services.blobs, may_build=False)
+        # By job: the version that it names, which is kept until the job ends.
+        self.versions_in_use: dict[str, int] = {}
+        # Fair, so jobs are stored in the order in which they joined the queue for leases.
+        self._turn = asyncio.Lock()
+
+    async def answer_at_hand(self, request: Request) -> Reply | None:
+        """A bounded look-up, or an earlier answer to the same question. It writes nothing."""
+        session = self.owner.session
+        if request.tool.cost is Cost.LOOKUP:
+            with suppress(NeedsWorker):
+                context = Context(self.graphs, session.id, self.manifest)
+                return Reply.of(request.tool.function(context, request.arguments))
+        key = request.cache_key(self.manifest) if request.call.use_cache else None
+        earlier = await self.services.database.read(jobs.cached_reply, session, key) if key else None
+        if earlier is None:
+            return None
+        fields = earlier.json()
+        fields["evidence"]["cached"] = True
+        return Reply(earlier.status, orjson.dumps(fields))
+
+    async def write(
+        self,
+        change: Callable[Concatenate[sa.Connection, Owner, Arguments], Value],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Value:
+        async with self._turn:
+            return await self.services.database.write(change, self.owner, *args, **kwargs)
+
+    async def finish(
+        self, job: Job, outcome: Outcome, head: int | None = None, cache_key: str | None = None
+    ) -> Job:
+        settings = self.services.settings
+        async with self._turn:
+            in_use = {number for job_id, number in self.versions_in_use.items() if job_id != job.id}
+            new = self.manifest.after(outcome.changes, settings.graph_version_history_limit, in_use)
+            commit = commits.Commit(job.id, job.generation, head, outcome, self.manifest, new, cache_key)
+            job, freed = await self.services.database.write(
+                commits.finish, self.owner, commit, settings.quotas
+            )
+            self.manifest = new
+        if freed:
+            await asyncio.to_thread(self.services.blobs.remove, job.session.id, freed)
+        return job

@@ -1,0 +1,113 @@
+"""A session's graph versions and files, and the pure rules by which they change."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+
+from graph_kernels.errors import CodedError, quoted
+from runtime.replies import not_found
+
+MAX_FILES = 1000
+
+
+@dataclass(frozen=True)
+class Version:
+    graph_version: int
+    snapshot_id: str
+    parent: int | None
+    operation: str
+    num_nodes: int
+    num_edges: int
+    semantic_type: str
+    created_at: float
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    filename: str
+    blob: str
+    size: int
+    created_at: float
+
+
+@dataclass(frozen=True)
+class Blob:
+    name: str
+    size: int
+    # Another blob that must be kept for as long as this one is.
+    needs: str | None = None
+
+
+@dataclass
+class Changes:
+    """What a call staged. None of it is visible until the session's owner commits it."""
+
+    blobs: list[Blob] = field(default_factory=list)
+    new_version: Version | None = None
+    activate: int | None = None
+    discard: int | None = None
+    put_file: StoredFile | None = None
+    remove_file: str | None = None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    # Raised by every switch of the active version, so that work begun before one cannot commit after it.
+    head: int = 0
+    active: int | None = None
+    next_version: int = 1
+    versions: Mapping[int, Version] = field(default_factory=dict)
+    files: Mapping[str, StoredFile] = field(default_factory=dict)
+
+    def version(self, number: int | None = None) -> Version:
+        """The given version, or the active one."""
+        number = self.active if number is None else number
+        if number is None:
+            message = "This session has no graph yet. Call load_graph or load_graph_from_upload first."
+            raise CodedError("GRAPH_NOT_LOADED", message)
+        if number not in self.versions:
+            kept = ", ".join(map(str, sorted(self.versions)[-60:])) or "none"
+            raise not_found("version", str(number), f"The kept versions are: {kept}.")
+        return self.versions[number]
+
+    def file(self, filename: str) -> StoredFile:
+        if filename not in self.files:
+            uploaded = ", ".join(map(quoted, sorted(self.files)[:20])) or "none"
+            raise not_found("file", filename, f"The uploaded files are: {uploaded}.")
+        return self.files[filename]
+
+    def after(self, changes: Changes, history_limit: int, in_use: Set[int]) -> "Manifest":
+        """Every commit passes through here, so every path applies the history limit."""
+        versions, active, next_version = dict(self.versions), self.active, self.next_version
+        if changes.new_version:
+            active = changes.new_version.graph_version
+            versions[active] = changes.new_version
+            next_version = active + 1
+        if changes.activate is not None:
+            active = changes.activate
+        if changes.discard is not None:
+            _check_not_in_use(changes.discard, active, in_use)
+            del versions[changes.discard]
+        # A version in use outstays the limit without pushing a newer one out.
+        newest_first = sorted(versions.keys() - {active}, reverse=True)
+        for number in newest_first[history_limit - 1 :]:
+            if number not in in_use:
+                del versions[number]
+        head = self.head + (active != self.active)
+        return Manifest(head, active, next_version, versions, self._files_after(changes))
+
+    def _files_after(self, changes: Changes) -> dict[str, StoredFile]:
+        files = {name: file for name, file in self.files.items() if name != changes.remove_file}
+        if changes.put_file:
+            files[changes.put_file.filename] = changes.put_file
+        if len(files) > MAX_FILES:
+            raise CodedError(
+                "LIMIT_EXCEEDED", f"A session holds at most {MAX_FILES} files. Delete one first."
+            )
+        return files
+
+
+def _check_not_in_use(number: int, active: int | None, in_use: Set[int]) -> None:
+    if number == active:
+        raise CodedError("VERSION_IN_USE", f"Version {number} is active. Load another version first.")
+    if number in in_use:
+        raise CodedError("VERSION_IN_USE", f"A job that has not ended uses version {number}.")

@@ -1,0 +1,1 @@
+"""What is durable: the database and the blobs that it refers to."""

@@ -1,0 +1,70 @@
+"""Immutable files, in a folder for each session. One exists for callers only once a commit names it."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from runtime.sessions.manifest import Blob
+
+
+def graph_blob(snapshot_id: str) -> str:
+    return f"graph_{snapshot_id}"
+
+
+def names_blob(snapshot_id: str) -> str:
+    """Node names are a blob of their own, which results share and can keep after the version has gone."""
+    return f"names_{snapshot_id}"
+
+
+@dataclass(frozen=True)
+class Blobs:
+    root: Path
+    # Data derived from the blobs, which can be built again.
+    cache: Path
+
+    def create_root(self) -> None:
+        self.root.mkdir(exist_ok=True)
+        sync(self.root.parent)
+
+    def path(self, session_id: str, name: str) -> Path:
+        return self.root / session_id / name
+
+    def derived_from(self, session_id: str, name: str) -> Path:
+        return self.cache / session_id / name
+
+    def path_to_stage(self, session_id: str, name: str) -> Path:
+        folder = self.root / session_id
+        with suppress(FileExistsError):
+            folder.mkdir()
+            sync(self.root)
+        return folder / name
+
+    def seal(self, session_id: str, name: str, needs: str | None = None) -> Blob:
+        """Makes a staged blob survive a power cut, which it must before a commit names it."""
+        path = self.path(session_id, name)
+        sync(path)
+        sync(path.parent)
+        return Blob(name, path.stat().st_size, needs)
+
+    def remove(self, session_id: str, names: Iterable[str]) -> None:
+        for name in names:
+            self.path(session_id, name).unlink(missing_ok=True)
+            shutil.rmtree(self.derived_from(session_id, name), ignore_errors=True)
+
+    def remove_staged(self, session_id: str, token: str) -> None:
+        self.remove(session_id, [path.name for path in (self.root / session_id).glob(f"*_{token}")])
+
+    def remove_session(self, session_id: str) -> None:
+        for folder in (self.root, self.cache):
+            shutil.rmtree(folder / session_id, ignore_errors=True)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,140 @@
+"""The transactions of a session's owner. Each is fenced by the owner's epoch."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from graph_kernels.errors import CodedError
+from runtime.jobs.records import Call, Job, Outcome, Owner
+from runtime.jobs.states import Status, Trigger
+from runtime.sessions.manifest import Manifest
+from runtime.store import events, jobs, ledger, manifests, receipts, sessions, tenants
+from runtime.store.sessions import Fenced
+from runtime.tenancy.quotas import Quotas
+from runtime.tenancy.scope import SessionKey
+
+
+class Adopted(NamedTuple):
+    owner: Owner
+    manifest: Manifest
+    tenant: tenants.Tenant
+    queued: list[tuple[Job, Call]]
+
+
+@dataclass(frozen=True)
+class Commit:
+    job_id: str
+    generation: int
+    # The head that the attempt began at, or None if it did not depend on the active version.
+    head: int | None
+    outcome: Outcome
+    old: Manifest
+    new: Manifest
+    cache_key: str | None = None
+
+
+def adopt(connection: sa.Connection, session: SessionKey) -> Adopted:
+    """Takes the session from any earlier owner, and puts what that owner was running back on the queue."""
+    owner = sessions.claim(connection, session)
+    recovered = [
+        # When the attempt died is unknown, so it is not charged.
+        (jobs.advance(connection, job, Trigger.INTERRUPT, usage=ledger.Usage()), call)
+        for job, call in jobs.unfinished(connection, session)
+    ]
+    queued = [(job, call) for job, call in recovered if not job.has_ended]
+    tenant = tenants.get(connection, session.scope.tenant)
+    return Adopted(owner, manifests.load(connection, session), tenant, queued)
+
+
+def submit(connection: sa.Connection, owner: Owner, call: Call, defaults: Quotas) -> tuple[Job, Quotas]:
+    """Records the call as a queued job, or returns the job that it already is."""
+    sessions.check_owner(connection, owner)
+    tenant = owner.session.scope.tenant
+    quotas = tenants.get(connection, tenant).quotas_over(defaults)
+    if job := jobs.find(connection, owner.session, call.job_id):
+        receipts.check_same_request(job.fingerprint, call.fingerprint)
+        return job, quotas
+    if jobs.count_unfinished(connection, tenant) >= quotas.max_queued_jobs:
+        message = (
+            f"The tenant has reached its max_queued_jobs of {quotas.max_queued_jobs}. Wait for some to end."
+        )
+        raise CodedError("QUOTA_EXCEEDED", message)
+    return jobs.insert(connection, owner.session, call), quotas
+
+
+def start(connection: sa.Connection, owner: Owner, job_id: str, threads: int, gpus: int) -> Job:
+    """The job comes back running, unless a cancel was stored first."""
+    sessions.check_owner(connection, owner)
+    job = jobs.get(connection, owner.session, job_id)
+    return jobs.advance(connection, replace(job, threads=threads, gpus=gpus), Trigger.START)
+
+
+def interrupt(connection: sa.Connection, owner: Owner, job_id: str) -> Job:
+    sessions.check_owner(connection, owner)
+    return jobs.advance(connection, jobs.get(connection, owner.session, job_id), Trigger.INTERRUPT)
+
+
+def report(
+    connection: sa.Connection, owner: Owner, job_id: str, generation: int, progress: float, message: str
+) -> None:
+    sessions.check_owner(connection, owner)
+    job = jobs.get(connection, owner.session, job_id)
+    if job.status is Status.RUNNING and job.generation == generation and progress >= job.progress:
+        jobs.save(connection, replace(job, progress=progress, message=message))
+
+
+def may_continue(connection: sa.Connection, owner: Owner, job_id: str) -> bool:
+    sessions.check_owner(connection, owner, lock=False)
+    return jobs.get(connection, owner.session, job_id).status is Status.RUNNING
+
+
+def finish(
+    connection: sa.Connection, owner: Owner, commit: Commit, defaults: Quotas
+) -> tuple[Job, list[str]]:
+    """Writes the manifest, the receipt, the events and the ledger, or none of them.
+
+    Returns the ended job and the blobs that it freed.
+    """
+    session, outcome = owner.session, commit.outcome
+    head = sessions.check_owner(connection, owner).head
+    job = jobs.get(connection, session, commit.job_id)
+    if job.generation != commit.generation or head != commit.old.head:
+        raise Fenced
+    if not outcome.reply.failed:
+        if job.status is not Status.RUNNING:
+            raise CodedError("CANCELLED", "A cancel was stored before the job could commit.")
+        if commit.head not in (None, head):
+            raise Fenced
+
+    saved = manifests.save(connection, session.id, commit.old, commit.new, outcome.changes.blobs)
+    if saved.added_bytes:
+        tenant = tenants.add_stored_bytes(connection, session.scope.tenant, saved.added_bytes)
+        if saved.added_bytes > 0:
+            tenants.check_stored_bytes(tenant.stored_bytes, tenant.quotas_over(defaults))
+    if commit.new.head != commit.old.head:
+        events.append(connection, session, "graph_changed", job.id, graph_version=commit.new.active)
+
+    trigger = Trigger.FAIL if outcome.reply.failed else Trigger.SUCCEED
+    usage = jobs.usage_of(job, outcome.cpu_seconds, saved.added_bytes)
+    cache_key = None if outcome.reply.failed else commit.cache_key
+    job = jobs.advance(connection, job, trigger, outcome.reply, usage, cache_key, **_what_changed(commit))
+    return job, saved.freed_blobs
+
+
+def delete_session(connection: sa.Connection, session: SessionKey) -> None:
+    """Ends the session's jobs first, so that the ledger has their cost."""
+    sessions.get(connection, session, lock=True)
+    for job, _ in jobs.unfinished(connection, session):
+        jobs.advance(connection, jobs.advance(connection, job, Trigger.CANCEL), Trigger.INTERRUPT)
+    sessions.delete(connection, session)
+
+
+def _what_changed(commit: Commit) -> dict[str, object]:
+    changes = commit.outcome.changes
+    facts = {
+        "graph_version": commit.new.active,
+        "removed_versions": sorted(commit.old.versions.keys() - commit.new.versions.keys()),
+        "filename": changes.put_file.filename if changes.put_file else changes.remove_file,
+    }
+    return {name: value for name, value in facts.items() if value}

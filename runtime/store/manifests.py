@@ -1,0 +1,73 @@
+"""Reads and writes a session's versions, files and the register of its blobs."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from runtime.sessions.manifest import Blob, Manifest, StoredFile, Version
+from runtime.store.blobs import graph_blob, names_blob
+from runtime.store.schema import blobs, files, sessions, versions
+from runtime.store.sessions import get as get_session
+from runtime.tenancy.scope import SessionKey
+
+_VERSIONS = sa.select(*versions.c[1:]).where(versions.c.session_id == sa.bindparam("session"))
+_FILES = sa.select(*files.c[1:]).where(files.c.session_id == sa.bindparam("session"))
+_INSERT_BLOB = blobs.insert()
+
+
+class Saved(NamedTuple):
+    added_bytes: int
+    # No longer named by the store. Their files may be removed once the transaction has committed.
+    freed_blobs: list[str]
+
+
+def load(connection: sa.Connection, session: SessionKey) -> Manifest:
+    row = get_session(connection, session)
+    kept = [Version(*version) for version in connection.execute(_VERSIONS, {"session": session.id})]
+    uploaded = [StoredFile(*file) for file in connection.execute(_FILES, {"session": session.id})]
+    return Manifest(
+        row.head,
+        row.active_version,
+        row.next_version,
+        {version.graph_version: version for version in kept},
+        {file.filename: file for file in uploaded},
+    )
+
+
+def save(
+    connection: sa.Connection, session_id: str, old: Manifest, new: Manifest, staged: Sequence[Blob]
+) -> Saved:
+    here = {"session_id": session_id}
+    for blob in staged:
+        connection.execute(_INSERT_BLOB, here | asdict(blob))
+    if new.head != old.head:
+        pointers = {"head": new.head, "active_version": new.active, "next_version": new.next_version}
+        connection.execute(sessions.update().where(sessions.c.id == session_id), pointers)
+
+    unused = []
+    for number in old.versions.keys() - new.versions.keys():
+        connection.execute(versions.delete().filter_by(**here, graph_version=number))
+        unused += [graph_blob(old.versions[number].snapshot_id), names_blob(old.versions[number].snapshot_id)]
+    for number in new.versions.keys() - old.versions.keys():
+        connection.execute(versions.insert(), here | asdict(new.versions[number]))
+    for file in set(old.files.values()) - set(new.files.values()):
+        connection.execute(files.delete().filter_by(**here, filename=file.filename))
+        unused.append(file.blob)
+    for file in set(new.files.values()) - set(old.files.values()):
+        connection.execute(files.insert(), here | asdict(file))
+
+    freed = _forget(connection, session_id, unused) if unused else {}
+    return Saved(sum(blob.size for blob in staged) - sum(freed.values()), list(freed))
+
+
+def blob_names(connection: sa.Connection, session_id: str) -> set[str]:
+    return set(connection.scalars(sa.select(blobs.c.name).where(blobs.c.session_id == session_id)))
+
+
+def _forget(connection: sa.Connection, session_id: str, names: list[str]) -> dict[str, int]:
+    own = blobs.c.session_id == session_id
+    needed = set(connection.scalars(sa.select(blobs.c.needs).distinct().where(own, blobs.c.needs.in_(names))))
+    statement = blobs.delete().where(own, blobs.c.name.in_(set(names) - needed))
+    return {row.name: row.size for row in connection.execute(statement.returning(blobs.c.name, blobs.c.size))}

@@ -1,0 +1,42 @@
+"""Removes what crashes left behind, and keeps the cache of derived data within its size."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from runtime.store import manifests
+from runtime.store.blobs import Blobs
+from runtime.store.database import Database
+from runtime.store.schema import calls, sessions
+
+
+def sweep_blobs(database: Database, blobs: Blobs, written_before: float) -> None:
+    """Removes old files that no commit names. A session with work under way is left for next time."""
+    for folder in blobs.root.iterdir():
+        with suppress(FileNotFoundError):
+            # Listed before the store is asked, so that a blob committed in between is seen as named.
+            old = {path.name for path in folder.iterdir() if path.stat().st_mtime < written_before}
+            with database.transaction(writes=False) as connection:
+                if not connection.scalar(sa.select(sessions.c.id).filter_by(id=folder.name)):
+                    blobs.remove_session(folder.name)
+                elif not connection.scalar(
+                    sa.select(calls.c.job_id).filter_by(session_id=folder.name).limit(1)
+                ):
+                    blobs.remove(folder.name, old - manifests.blob_names(connection, folder.name))
+
+
+def trim_cache(cache: Path, max_bytes: int) -> None:
+    """Removes the views of whole snapshots, oldest first. Processes that have mapped them are unharmed."""
+    snapshots = []
+    for folder in cache.glob("*/*"):
+        with suppress(FileNotFoundError):
+            size = sum(path.stat().st_size for path in folder.iterdir())
+            snapshots.append((folder.stat().st_mtime, size, folder))
+    excess = sum(size for _, size, _ in snapshots) - max_bytes
+    for _, size, folder in sorted(snapshots):
+        if excess <= 0:
+            break
+        shutil.rmtree(folder, ignore_errors=True)
+        excess -= size

@@ -1,0 +1,1 @@
+"""The tools, each declared once."""

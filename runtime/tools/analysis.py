@@ -1,0 +1,108 @@
+"""What every analysis shares: its arguments, its view of the graph, and its stored, evidenced table."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import Field
+
+from graph_kernels.errors import CodedError
+from graph_kernels.graph.container import Graph
+from graph_kernels.graph.projection import Direction, ParallelEdges, Projection
+from graph_kernels.tables import NodeTable
+from runtime.sessions.manifest import Manifest
+from runtime.tools.context import Context
+from runtime.tools.declaration import GRAPH, Cost, Estimate, Tool, tool
+from runtime.tools.evidence import Evidence, Exactness, WeightMeaning
+from runtime.tools.fields import GraphVersion, Nodes
+from runtime.tools.paging import Page, Paged, Row, table_page
+
+# Peak memory of the hungriest kernel, building its views from cold.
+_BYTES_PER_EDGE = 96
+_BYTES_PER_NODE = 128
+
+
+class AnalysisArguments(Paged):
+    graph_version: GraphVersion = None
+    nodes: Nodes = None
+    treat_as_undirected: bool = False
+    use_weight: bool | None = Field(None, description="Left out: as the method's description says.")
+    parallel_edges: ParallelEdges | None = Field(
+        None, description="How edges between the same two nodes merge. Left out: the method's own rule."
+    )
+    strict: bool = Field(False, description="Refuse any answer that is not exact.")
+
+
+class Analysed(Page):
+    result_id: str = Field(description="The whole table: page it with get_result, or download it.")
+
+
+def graph_estimate(arguments: Any, manifest: Manifest) -> Estimate:
+    version = manifest.version(getattr(arguments, "graph_version", None))
+    memory_bytes = version.num_edges * _BYTES_PER_EDGE + version.num_nodes * _BYTES_PER_NODE
+    return Estimate(version.num_nodes + version.num_edges, memory_bytes)
+
+
+def analysis_tool(**declared: Any) -> Callable[[Callable[[Any, Any], Any]], Tool]:
+    return tool(Cost.TASK, **{"reads": (GRAPH,), "cacheable": True, "estimate": graph_estimate, **declared})
+
+
+class Analysis:
+    """One method's view of the graph, which is both what it computes on and what its evidence states."""
+
+    def __init__(
+        self,
+        context: Context,
+        arguments: AnalysisArguments,
+        rule: str,
+        meaning: WeightMeaning = "none",
+        *,
+        direction: Direction = "out",
+        undirected: bool = False,
+        weighted_by_default: bool = True,
+        exactness: Exactness = "exact",
+    ) -> None:
+        _check_strict(arguments, exactness)
+        self.graph: Graph = context.graph(arguments.graph_version)
+        self.rule = arguments.parallel_edges or rule
+        self.undirected = undirected or arguments.treat_as_undirected or not self.graph.is_directed
+        self.direction: Direction = "both" if self.undirected else direction
+        wanted = weighted_by_default if arguments.use_weight is None else arguments.use_weight
+        self.weighted = (
+            wanted and meaning != "none" and self.graph.weights is not None and self.rule != "simple"
+        )
+        self.notes = []
+        if arguments.use_weight and self.graph.weights is None:
+            self.notes.append("The graph has no weights, so each edge counted as 1.")
+        if self.undirected and self.graph.is_directed:
+            merged = (
+                "each mirror pair counts once"
+                if self.graph.storage_type == "symmetric"
+                else "reciprocal edges are parallel edges"
+            )
+            self.notes.append(f"Computed on the undirected projection of a directed graph: {merged}.")
+        self._facts = {"weights": meaning if self.weighted else "none", "exactness": exactness}
+        self._context = context
+        self._arguments = arguments
+
+    @property
+    def projection(self) -> Projection:
+        # Summing counts every edge, as `native` asks.
+        rule: Any = "sum" if self.rule == "native" else self.rule
+        return Projection(self.direction, rule, self.weighted)
+
+    def evidence(self, **facts: Any) -> Evidence:
+        facts = {"direction": "undirected" if self.undirected else "directed", **self._facts, **facts}
+        _check_strict(self._arguments, facts["exactness"])
+        number = self._arguments.graph_version
+        return self._context.evidence(self.graph, number, *self.notes, parallel_edges=self.rule, **facts)
+
+    def conclude(self, table: NodeTable, evidence: Evidence | None = None, **paging: Any) -> Row:
+        """Stages the table, and returns the fields of `Analysed`."""
+        evidence = evidence or self.evidence()
+        page = table_page(self._context, table, self._arguments, nodes=self._arguments.nodes, **paging)
+        return {**page, "result_id": self._context.stage_table(table, evidence), "evidence": evidence}
+
+
+def _check_strict(arguments: AnalysisArguments, exactness: str) -> None:
+    if arguments.strict and exactness != "exact":
+        raise CodedError("NOT_EXACT", f"This method's answer is {exactness}, which strict=true refuses.")

@@ -1,0 +1,109 @@
+"""What a tool's function may read, and how it stages its changes."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from graph_kernels.errors import NeedsWorker
+from graph_kernels.graph.container import Graph
+from graph_kernels.graph.lookup import build_indexes
+from graph_kernels.graph.snapshot import write_snapshot
+from graph_kernels.tables import NodeTable, write_table
+from runtime.sessions.graphs import OpenGraphs
+from runtime.sessions.manifest import Changes, Manifest, StoredFile, Version
+from runtime.store.blobs import graph_blob, names_blob
+from runtime.tools.evidence import Evidence
+
+# In edges scanned. About 2 ms, since a session's actor answers nothing else meanwhile.
+_LOOKUP_BUDGET = 200_000
+# Below this many edges the indexes cost too little to put off until the first look-up.
+_INDEX_AT_ONCE = 1_000_000
+
+Report = Callable[[float, str], None]
+
+
+def ignore_progress(progress: float, message: str) -> None:
+    pass
+
+
+class Context:
+    def __init__(
+        self,
+        graphs: OpenGraphs,
+        session_id: str,
+        manifest: Manifest,
+        token: str = "",
+        report: Report = ignore_progress,
+    ) -> None:
+        self.session_id = session_id
+        self.manifest = manifest
+        self.blobs = graphs.blobs
+        self.report = report
+        self.changes = Changes()
+        self.budget = math.inf if graphs.may_build else _LOOKUP_BUDGET
+        self._graphs = graphs
+        self._token = token
+        self._started = time.perf_counter()
+
+    def spend(self, work: float) -> None:
+        """Moves a look-up to a worker if it would otherwise hold up the session's actor."""
+        if work > self.budget:
+            raise NeedsWorker
+
+    def graph(self, number: int | None = None) -> Graph:
+        return self._graphs.open(self.session_id, self.manifest.version(number).snapshot_id)
+
+    def file(self, filename: str) -> Path:
+        return self.blobs.path(self.session_id, self.manifest.file(filename).blob)
+
+    def evidence(self, graph: Graph, number: int | None, *notes: str, **facts: Any) -> Evidence:
+        facts.setdefault("direction", "directed" if graph.is_directed else "undirected")
+        if graph.semantic_type == "unknown" and graph.num_edges and facts["direction"] == "directed":
+            notes += ("Every edge has a mirror, so the direction is unknown; computed as directed.",)
+        return Evidence(
+            graph_version=self.manifest.active if number is None else number,
+            notes=[*graph.notes, *notes],
+            elapsed_ms=round((time.perf_counter() - self._started) * 1000, 3),
+            **facts,
+        )
+
+    def stage_version(self, graph: Graph, operation: str) -> Version:
+        snapshot_id = self._token
+        names = (graph_blob(snapshot_id), names_blob(snapshot_id))
+        path, names_path = (self.blobs.path_to_stage(self.session_id, name) for name in names)
+        write_snapshot(path, names_path, graph)
+        self.changes.blobs += [self.blobs.seal(self.session_id, name) for name in names]
+        if graph.num_nodes + graph.num_edges < _INDEX_AT_ONCE:
+            build_indexes(self._graphs.open(self.session_id, snapshot_id))
+        self.changes.new_version = Version(
+            graph_version=self.manifest.next_version,
+            snapshot_id=snapshot_id,
+            parent=self.manifest.active,
+            operation=operation,
+            num_nodes=graph.num_nodes,
+            num_edges=graph.num_edges,
+            semantic_type=graph.semantic_type,
+            created_at=time.time(),
+        )
+        return self.changes.new_version
+
+    def stage_table(self, table: NodeTable, evidence: Evidence) -> str:
+        result_id = f"res_{self._token}"
+        names = names_blob(self.manifest.version(evidence.graph_version).snapshot_id)
+        about = {"evidence": evidence.model_dump()}
+        write_table(self.blobs.path_to_stage(self.session_id, result_id), table, names, about)
+        self.changes.blobs.append(self.blobs.seal(self.session_id, result_id, needs=names))
+        return result_id
+
+    def stage_file(self, filename: str, content: bytes) -> StoredFile:
+        name = f"file_{self._token}"
+        self.blobs.path_to_stage(self.session_id, name).write_bytes(content)
+        return self.keep_file(filename, name)
+
+    def keep_file(self, filename: str, staged_blob: str) -> StoredFile:
+        blob = self.blobs.seal(self.session_id, staged_blob)
+        self.changes.blobs.append(blob)
+        self.changes.put_file = StoredFile(filename, blob.name, blob.size, time.time())
+        return self.changes.put_file

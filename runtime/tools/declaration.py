@@ -1,0 +1,96 @@
+"""The one declaration of a tool, from which every interface and the scheduler derive."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, get_type_hints
+
+from pydantic import BaseModel, ConfigDict
+
+from runtime.scheduling.conflicts import Access
+from runtime.sessions.manifest import Manifest
+from runtime.tools.schemas import schema_of
+
+GRAPH = "graph"
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Result(BaseModel):
+    success: Literal[True] = True
+
+
+class Cost(StrEnum):
+    """Where a tool runs."""
+
+    # At the ingress, on the store, without a lease.
+    CONTROL = "control"
+    # In the session's actor, writing nothing. One that proves too large goes to a worker.
+    LOOKUP = "lookup"
+    # In the session's actor, as a job that changes only the manifest.
+    MANIFEST = "manifest"
+    # In a worker, as a job.
+    TASK = "task"
+
+
+class Estimate(NamedTuple):
+    """`work` is in units of one edge read by an iterative kernel, and picks the lane."""
+
+    work: float = 0
+    memory_bytes: int = 0
+    gpus: int = 0
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    result: type[Result]
+    function: Callable[[Any, Any], Any]
+    cost: Cost
+    # A resource may name arguments, as in `file:{filename}`.
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    barrier: bool = False
+    background: bool = False
+    estimate: Callable[[Any, Manifest], Estimate] = lambda arguments, manifest: Estimate()
+    # The rule for parallel edges, by method.
+    parallel_edges: Mapping[str, str] = field(default_factory=dict)
+    # The same arguments on the same snapshot always give the same answer.
+    cacheable: bool = False
+    # May be the first call of an MCP chat, which has no session yet.
+    starts_session: bool = False
+    # False for what only a route of its own may call.
+    listed: bool = True
+
+    @cached_property
+    def input_schema(self) -> dict[str, Any]:
+        return schema_of(self.arguments)
+
+    @cached_property
+    def output_schema(self) -> dict[str, Any]:
+        return schema_of(self.result, "serialization")
+
+    def access(self, arguments: BaseModel) -> Access:
+        if not any("{" in resource for resource in self.reads + self.writes):
+            return Access(frozenset(self.reads), frozenset(self.writes), self.barrier)
+        values = dict(arguments)
+        reads, writes = ({name.format_map(values) for name in side} for side in (self.reads, self.writes))
+        return Access(frozenset(reads), frozenset(writes), self.barrier)
+
+
+def tool(cost: Cost, **declared: Any) -> Callable[[Callable[[Any, Any], Any]], Tool]:
+    """Declares `function(context, arguments) -> result`. Its name and docstring are what callers see."""
+
+    def declare(function: Callable[[Any, Any], Any]) -> Tool:
+        hints = get_type_hints(function)
+        description = " ".join((inspect.getdoc(function) or "").split())
+        types = {"arguments": hints["arguments"], "result": hints["return"]}
+        return Tool(function.__name__, description, function=function, cost=cost, **(types | declared))
+
+    return declare

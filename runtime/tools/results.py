@@ -1,0 +1,69 @@
+"""Stored results."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from graph_kernels.tables import NodeTable, Order, open_table
+from runtime.ids import is_id
+from runtime.replies import not_found
+from runtime.sessions.manifest import Manifest
+from runtime.store.blobs import Blobs
+from runtime.tools.analysis import Analysed
+from runtime.tools.context import Context
+from runtime.tools.declaration import Arguments, Cost, Estimate, tool
+from runtime.tools.fields import Nodes, Whole
+from runtime.tools.paging import Paged, table_page
+
+# Sorting a row costs about as much as scanning this many edges.
+_COST_OF_SORTING = 20
+
+
+class Sort(Arguments):
+    field: str
+    order: Literal["asc", "desc"] = "asc"
+
+
+def _sort_from_text(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if value in ("asc", "desc"):
+        return {"field": "value", "order": value}
+    field, _, order = value.strip().partition(" ")
+    return {
+        "field": field.removeprefix("-"),
+        "order": order.lower() or ("desc" if field[:1] == "-" else "asc"),
+    }
+
+
+class ResultArguments(Paged):
+    result_id: str
+    offset: Whole = 0
+    sort: Annotated[
+        Sort | None, BeforeValidator(_sort_from_text, json_schema_input_type=Sort | str | None)
+    ] = Field(None, description="Such as 'value desc'. Left out: the order of the original reply.")
+    nodes: Nodes = None
+
+
+def open_result(blobs: Blobs, session_id: str, result_id: str) -> tuple[NodeTable, dict[str, Any]]:
+    """The table and its evidence. The caller has checked whose session this is."""
+    if not (is_id(result_id, "res") and blobs.path(session_id, result_id).exists()):
+        raise not_found("result", result_id)
+    table, about = open_table(blobs.path(session_id, result_id))
+    return table, about["evidence"]
+
+
+def _estimate(arguments: ResultArguments, manifest: Manifest) -> Estimate:
+    return Estimate(work=(arguments.offset + arguments.page_size) * _COST_OF_SORTING)
+
+
+@tool(Cost.LOOKUP, estimate=_estimate)
+def get_result(context: Context, arguments: ResultArguments) -> Analysed:
+    """Reads more rows of an earlier analysis without computing it again, with that analysis's evidence."""
+    table, evidence = open_result(context.blobs, context.session_id, arguments.result_id)
+    order = Order(arguments.sort.field, arguments.sort.order == "desc") if arguments.sort else None
+    rows_sorted = len(table) if order and order.column == "node" else arguments.offset + arguments.page_size
+    rows_scanned = len(table) if arguments.nodes is None else len(table.names)
+    context.spend(max(rows_scanned / 2, min(rows_sorted, len(table)) * _COST_OF_SORTING))
+    page = table_page(context, table, arguments, offset=arguments.offset, order=order, nodes=arguments.nodes)
+    return Analysed(result_id=arguments.result_id, evidence=evidence, **page)

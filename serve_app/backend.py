@@ -1,0 +1,24 @@
+"""What one replica's adapters call into."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from runtime.calls import ToolCaller
+from runtime.config import Settings
+from runtime.jobs.ports import Owners
+from runtime.store.blobs import Blobs
+from runtime.store.database import Database
+from runtime.tenancy.authentication import Authenticator
+from serve_app.metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Backend:
+    settings: Settings
+    database: Database
+    blobs: Blobs
+    owners: Owners
+    tools: ToolCaller
+    authenticator: Authenticator
+    metrics: Metrics
+    cluster_figures: Callable[[], Awaitable[dict[str, dict[str, int]]]]

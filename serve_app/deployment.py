@@ -1,0 +1,37 @@
+"""The Ray Serve deployment."""
+
+import logging
+from typing import Any
+
+from ray import serve
+
+from actors.installation import Installation
+from actors.ray_private import controller_options
+
+
+def deploy(installation: Installation) -> None:
+    """Returns once every replica is listening."""
+
+    def build_app() -> Any:
+        # Only the replicas need the web stack.
+        from serve_app.replica import replica_app
+
+        return replica_app(installation)
+
+    @serve.deployment(
+        name="ingress",
+        num_replicas=installation.settings.replicas,
+        ray_actor_options={"num_cpus": 0},
+        # Each open stream counts as a request.
+        max_ongoing_requests=100_000,
+        health_check_period_s=0.5,
+        logging_config={"enable_access_log": False, "log_level": "WARNING"},
+    )
+    @serve.ingress(build_app)
+    class Ingress:
+        pass
+
+    logging.getLogger("ray.serve").disabled = True
+    address = {"host": installation.settings.host, "port": installation.settings.port}
+    serve.start(http_options=address, controller_options=controller_options())
+    serve.run(Ingress.bind(), name="graphray")  # type: ignore[attr-defined]

@@ -1,0 +1,81 @@
+"""Listing and calling tools."""
+
+from typing import Any
+
+import orjson
+from fastapi import APIRouter
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import Response
+
+from runtime.store import sessions
+from runtime.tools.catalog import find_tool, listed
+from runtime.tools.declaration import Arguments
+from runtime.tools.fields import Real
+from serve_app.http.wire import backend_of, body_of, call_options, respond, session_of, success, takes
+
+CALL_PATH = "/sessions/{session_id}/tools/{tool}"
+MAX_BATCH_CALLS = 100
+
+router = APIRouter(tags=["tools"])
+
+
+class Timed(Arguments):
+    deadline_seconds: Real | None = Field(None, gt=0, description="Stop the call after this long.")
+
+
+class ToolCall(Timed):
+    arguments: dict[str, Any] = {}  # noqa: RUF012
+
+
+class NamedCall(Arguments):
+    tool: str
+    arguments: dict[str, Any] = {}  # noqa: RUF012
+
+
+class Batch(Timed):
+    calls: list[NamedCall] = Field(max_length=MAX_BATCH_CALLS)
+
+
+async def call_tool(request: Request) -> Response:
+    """A plain Starlette route: FastAPI's handling of parameters would cost more than a look-up does."""
+    tools = backend_of(request).tools
+    tool = find_tool(tools.catalog, request.path_params["tool"])
+    request.scope["graphray.route"] = CALL_PATH.replace("{tool}", tool.name)
+    body = await body_of(request, ToolCall)
+    session = session_of(request, request.path_params["session_id"])
+    options = call_options(request, deadline_seconds=body.deadline_seconds)
+    return respond(await tools.call(session, tool, body.arguments, options))
+
+
+@router.post("/sessions/{session_id}/batch", openapi_extra=takes(Batch))
+async def call_batch(request: Request, session_id: str) -> Response:
+    """Runs several calls, side by side where they do not conflict, and answers when all have ended."""
+    backend, session = backend_of(request), session_of(request, session_id)
+    batch = await body_of(request, Batch)
+    await backend.database.read(sessions.get, session)
+    calls = [(call.tool, call.arguments) for call in batch.calls]
+    replies = await backend.tools.call_batch(
+        session, calls, call_options(request, deadline_seconds=batch.deadline_seconds)
+    )
+    return success({"results": [orjson.Fragment(reply.body) for reply in replies]})
+
+
+@router.get("/tools")
+async def list_tools(request: Request) -> Response:
+    described = [
+        {
+            "name": tool.name,
+            "description": tool.description,
+            "input_schema": tool.input_schema,
+            "output_schema": tool.output_schema,
+            "reads": tool.reads,
+            "writes": tool.writes,
+            "barrier": tool.barrier,
+            "background": tool.background,
+            "cost": tool.cost,
+            "parallel_edges": tool.parallel_edges,
+        }
+        for tool in listed(backend_of(request).tools.catalog)
+    ]
+    return success({"tools": described})

@@ -1,0 +1,36 @@
+"""What runs in each Ray Serve replica."""
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from actors.installation import Installation
+from actors.ray_private import prepare_replica
+from actors.router import Router
+from runtime.calls import ToolCaller
+from runtime.data_folder import admin_key
+from runtime.store.database import Database, database_url
+from runtime.telemetry import start_telemetry
+from runtime.tenancy.authentication import Authenticator
+from runtime.tools.catalog import CATALOG
+from serve_app.app import create_app
+from serve_app.backend import Backend
+from serve_app.metrics import Metrics
+
+
+def replica_app(installation: Installation) -> ASGIApp:
+    settings = installation.settings
+    prepare_replica()
+    start_telemetry(settings)
+    database, router = Database(database_url(settings)), Router()
+    tools = ToolCaller(settings, database, router, CATALOG)
+    authenticator = Authenticator(settings, database, admin_key(settings))
+    app = create_app(
+        Backend(
+            settings, database, installation.blobs, router, tools, authenticator, Metrics(), router.figures
+        )
+    )
+
+    # Shown a FastAPI application, Serve would match each request's route a second time for its own metrics.
+    async def opaque(scope: Scope, receive: Receive, send: Send) -> None:
+        await app(scope, receive, send)
+
+    return opaque

@@ -1,0 +1,59 @@
+"""A small HTTP client, for tests and benchmarks."""
+
+import httpx
+
+
+class Api(httpx.Client):
+    def __init__(self, url, key, **headers):
+        headers = {"Authorization": f"Bearer {key}", **headers}
+        super().__init__(base_url=url, headers=headers, timeout=120, trust_env=False, verify=False)
+        self.key = key
+
+    def new_session(self, edge_text=None, **load):
+        session = Session(self, ok(self.post("/sessions"))["session_id"])
+        if edge_text is not None:
+            session.call("load_graph", edge_text=edge_text, **load)
+        return session
+
+    def as_user(self, tenant, user="user", **options):
+        key = ok(self.post("/keys", json={"tenant": tenant, "user": user, **options}))["key"]
+        return Api(self.base_url, key)
+
+
+class Session:
+    def __init__(self, api, session_id):
+        self.api = api
+        self.id = session_id
+        self.path = f"/sessions/{session_id}"
+
+    def post(self, tool, headers=None, **arguments):
+        return self.api.post(f"{self.path}/tools/{tool}", json={"arguments": arguments}, headers=headers)
+
+    def call(self, tool, headers=None, **arguments):
+        return ok(self.post(tool, {"Prefer": "wait=110", **(headers or {})}, **arguments))
+
+    def start(self, tool, **arguments):
+        return ok(self.post(tool, {"Prefer": "respond-async", "Cache-Control": "no-cache"}, **arguments))[
+            "job_id"
+        ]
+
+    def job(self, job_id, wait=0):
+        return self.call("get_job_status", job_id=job_id, wait=wait)["job"]
+
+    def load_file(self, filename, content, **arguments):
+        ok(self.api.put(f"{self.path}/files/{filename}", content=content))
+        return self.call("load_graph_from_upload", filename=filename, **arguments)
+
+    def table(self, reply):
+        return ok(self.api.get(f"{self.path}/results/{reply['result_id']}"))["rows"]
+
+
+def ok(response):
+    assert response.is_success, f"{response.status_code}: {response.text}"
+    return response.json()
+
+
+def refusal(response):
+    body = response.json()
+    assert body["success"] is False, body
+    return response.status_code, body["code"]
