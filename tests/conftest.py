@@ -1,4 +1,29 @@
+import os
+import uuid
+
+import pytest
+import sqlalchemy as sa
 from hypothesis import settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+from tests.support.scale import SCALE
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100 * SCALE)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def postgres_url():
+    """A new, empty database."""
+    if not (server := os.environ.get("GRAPHRAY_TEST_POSTGRES")):
+        pytest.skip("set GRAPHRAY_TEST_POSTGRES to the URL of a PostgreSQL server")
+    url = sa.make_url(server).set(drivername="postgresql+psycopg")
+    name = f"graphray_test_{uuid.uuid4().hex}"
+    with sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield url.set(database=name).render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
