@@ -11,7 +11,7 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,11 +20,13 @@ import psutil
 from graph_kernels.errors import CodedError
 from runtime.config import Settings
 
-_ENVIRONMENT = {
+_QUIET = {
     # The node's address becomes 127.0.0.1.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
+}
+_TUNING = {
     # Each replica listens on the user's port itself: four times the requests of Serve's proxy.
     "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
     "RAY_SERVE_PORT_QUARANTINE_S": "0",
@@ -66,10 +68,10 @@ def check_ports(settings: Settings) -> None:
 
 
 @contextmanager
-def embedded_ray(settings: Settings) -> Iterator[None]:
+def embedded_ray(settings: Settings, tuning: Mapping[str, str] = _TUNING) -> Iterator[None]:
     if "ray" in sys.modules:
         raise RuntimeError("Ray was imported before the launcher could make it quiet.")
-    os.environ.update(_ENVIRONMENT)
+    os.environ.update({**tuning, **_QUIET})
     os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     os.environ["RAY_SERVE_DIRECT_INGRESS_MIN_HTTP_PORT"] = str(settings.port)
     os.environ["RAY_SERVE_DIRECT_INGRESS_MAX_HTTP_PORT"] = str(settings.port + settings.replicas)

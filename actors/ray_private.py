@@ -32,7 +32,9 @@ def start_quiet_ray(scratch: Path, cores: int, object_store_bytes: int) -> None:
 def controller_options() -> dict[str, Any]:
     from ray._private.ray_constants import WORKER_PROCESS_SETUP_HOOK_ENV_VAR
 
-    return {"runtime_env": {"env_vars": {WORKER_PROCESS_SETUP_HOOK_ENV_VAR: f"{__name__}.prepare_controller"}}}
+    return {
+        "runtime_env": {"env_vars": {WORKER_PROCESS_SETUP_HOOK_ENV_VAR: f"{__name__}.prepare_controller"}}
+    }
 
 
 def prepare_controller() -> None:

@@ -11,17 +11,10 @@ from graph_kernels.formats.endpoints import is_text
 from graph_kernels.formats.numbers import BadCell, parse_reals, plain_numerals, require, without_missing
 from graph_kernels.formats.options import ColumnType, Reading, ReadOptions
 from graph_kernels.formats.table import Table
+from graph_kernels.graph.properties import property_type
 
 # Tried in this order. A decimal is never inferred.
 _INFERRED: tuple[ColumnType, ...] = ("integer", "real", "boolean", "date", "timestamp")
-_TYPE_NAMES = {
-    "int": "integer",
-    "double": "real",
-    "decimal": "decimal",
-    "bool": "boolean",
-    "date": "date",
-    "timestamp": "timestamp",
-}
 _MAX_DESCRIBED = 24
 
 
@@ -56,10 +49,7 @@ def read_properties(
 
 def describe_types(properties: Mapping[str, pa.Array]) -> dict[str, str]:
     return {
-        name[:60]: next(
-            (kind for stem, kind in _TYPE_NAMES.items() if str(column.type).startswith(stem)), "text"
-        )
-        for name, column in list(properties.items())[:_MAX_DESCRIBED]
+        name[:60]: property_type(column.type) for name, column in list(properties.items())[:_MAX_DESCRIBED]
     }
 
 

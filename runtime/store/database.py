@@ -98,6 +98,12 @@ def insert_if_absent(connection: sa.Connection, table: sa.Table, **values: Any) 
     return connection.execute(statement, values).first() is not None
 
 
+def as_dicts(rows: sa.Result[*tuple[Any, ...]]) -> list[dict[str, Any]]:
+    # SQLAlchemy's column names are a subclass of str, which JSON encoders refuse.
+    names = [str(name) for name in rows.keys()]  # noqa: SIM118
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
 def _configure_sqlite(connection: Any, _record: object) -> None:
     # The driver would begin a transaction only at the first change, after the reads that decide it.
     connection.isolation_level = None

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from runtime.store.database import as_dicts
 from runtime.store.schema import events, sessions
 from runtime.telemetry import trace_ids
 from runtime.tenancy.scope import SessionKey
@@ -36,7 +37,7 @@ def after(
     query = query.where(sessions.c.tenant == session.scope.tenant, sessions.c.user == session.scope.user)
     if job_id is not None:
         query = query.where(events.c.job_id == job_id)
-    return [row._asdict() for row in connection.execute(query.order_by(events.c.seq).limit(limit))]
+    return as_dicts(connection.execute(query.order_by(events.c.seq).limit(limit)))
 
 
 def last_seqs(connection: sa.Connection, session_ids: Collection[str]) -> dict[str, int]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from runtime.store.database import as_dicts
 from runtime.store.schema import ledger
 from runtime.tenancy.scope import Scope
 
@@ -29,7 +30,7 @@ def record(connection: sa.Connection, who: Scope, action: str, usage: Usage = _F
 
 def page(connection: sa.Connection, tenant: str, after_id: int, limit: int) -> list[dict[str, Any]]:
     query = sa.select(ledger).where(ledger.c.tenant == tenant, ledger.c.id > after_id)
-    return [row._asdict() for row in connection.execute(query.order_by(ledger.c.id).limit(limit))]
+    return as_dicts(connection.execute(query.order_by(ledger.c.id).limit(limit)))
 
 
 def total(connection: sa.Connection, tenant: str) -> Usage:

@@ -207,7 +207,19 @@ def test_a_batch_follows_the_conflict_rule_and_stops_after_a_failure(calls):
         is_blocked = any(replies[other].failed for other in earlier)
         assert (replies[position].json().get("code") == "TOOL_DEPENDENCY_BLOCKED") == is_blocked
         assert position not in began if is_blocked else earlier <= began[position]
-        assert earlier or began[position] <= set(range(position))
+
+
+def test_calls_that_do_not_conflict_overlap():
+    async def batch():
+        together = asyncio.Barrier(2)
+
+        async def run():
+            await together.wait()
+            return Reply(200, b"{}")
+
+        return await asyncio.wait_for(run_batch([Step(Access(reads=frozenset({"graph"})), run)] * 2), 30)
+
+    assert [reply.status for reply in asyncio.run(batch())] == [200, 200]
 
 
 def test_the_rate_limit_is_each_tenants_own_and_refills():

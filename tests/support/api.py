@@ -1,5 +1,7 @@
 """A small HTTP client, for tests and benchmarks."""
 
+import json
+
 import httpx
 
 
@@ -57,3 +59,17 @@ def refusal(response):
     body = response.json()
     assert body["success"] is False, body
     return response.status_code, body["code"]
+
+
+def read_events(session, after=0):
+    """From the event stream, as (id, type, data)."""
+    headers = {"Accept": "text/event-stream", "Last-Event-ID": str(after)}
+    with session.api.stream("GET", f"{session.path}/events", headers=headers) as response:
+        assert response.status_code == 200
+        fields = {}
+        for line in response.iter_lines():
+            name, _, value = line.partition(": ")
+            fields[name] = value
+            if not line and "event" in fields:
+                yield int(fields.get("id", 0)), fields["event"], json.loads(fields["data"])
+                fields = {}

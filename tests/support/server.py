@@ -1,6 +1,7 @@
 """A real `graphray serve`, started as a user would start it."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -62,7 +63,7 @@ class Server:
             name: value for name, value in os.environ.items() if not name.startswith("GRAPHRAY_")
         }
         self.environment |= {f"GRAPHRAY_{name.upper()}": str(value) for name, value in settings.items()}
-        self.process = None
+        self.process = self.admin = None
 
     def __enter__(self):
         try:
@@ -72,7 +73,11 @@ class Server:
             raise
 
     def __exit__(self, *_):
+        if self.admin:
+            self.admin.close()
         self.kill()
+        if (scratch := self.data_dir / "ray").exists():
+            shutil.rmtree(scratch.resolve())
 
     def start(self):
         with self.output.open("w") as output:
@@ -82,7 +87,7 @@ class Server:
         # The first start on a machine compiles the kernels.
         eventually(lambda: "is ready" in self.output.read_text() or self.process.poll() is not None, 280)
         assert self.process.poll() is None, self.output.read_text()
-        self.admin = self.api((self.data_dir / "admin.key").read_text().strip())
+        self.admin = self.admin or self.api((self.data_dir / "admin.key").read_text().strip())
         return self
 
     def api(self, key, replica=0, **headers):
@@ -95,6 +100,26 @@ class Server:
                 if is_alive(process) and title in " ".join(process.cmdline()[:1]):
                     found.append(process)
         return found
+
+    def computing_workers(self, count):
+        """Waits until this many workers are busy with a job."""
+
+        def busy():
+            workers = self.processes("ray::run_attempt")
+            spent = [worker.cpu_times().user for worker in workers]
+            time.sleep(0.2)
+            workers = [
+                w
+                for w, before in zip(workers, spent, strict=True)
+                if w.nice() and w.cpu_times().user > before
+            ]
+            return len(workers) == count and workers
+
+        return eventually(busy)
+
+    def wait_until_ready(self):
+        for url in self.urls:
+            eventually(lambda: self.admin.get(f"{url}/ready").is_success)  # noqa: B023
 
     def kill(self, title=""):
         """kill -9 of the processes with this title, or of everything."""
