@@ -37,7 +37,10 @@ class Directory:
     def __init__(self, installation: Installation, server_started_at: float) -> None:
         settings = self._settings = installation.settings
         start_telemetry(settings)
+        # The other workers and actors wait for this, so as not to slow the start.
+        self._is_serving = asyncio.Event()
         if ray.get_runtime_context().was_current_actor_reconstructed:
+            self._is_serving.set()
             # The bindings that the previous directory gave must lapse first.
             time.sleep(BINDING_SECONDS)
         self._blobs = installation.blobs
@@ -53,13 +56,14 @@ class Directory:
         self._background = Background()
         self._pool = Pool(installation, self._pinned, self._on_new_owner)
         self._warmth = Warmth(installation, slots, lambda lane: len(self._admission.running_in(lane)))
-        self._first_workers = asyncio.gather(*(self._warmth.fill(lane, at_most=1) for lane in Lane))
+        self._first_worker = asyncio.create_task(self._warmth.fill(Lane.SMALL, at_most=1))
         self._background.run(self._keep_house())
 
     async def ready(self) -> None:
-        """Returns once each lane has a warm worker and the pool an actor."""
-        await asyncio.shield(self._first_workers)
+        """Asked once the replicas are up. Returns when there is one warm worker and one actor."""
+        await asyncio.shield(self._first_worker)
         await self._pool.warm.wait()
+        self._is_serving.set()
 
     async def bind(self, session: SessionKey) -> tuple[Any, Owner] | CodedError:
         try:
@@ -79,8 +83,9 @@ class Directory:
         if session not in self._pool.bound:
             self._on_new_owner(session, None)
 
-    async def admit(self, ticket: Ticket) -> int | CodedError:
+    async def admit(self, ticket: Ticket, released: list[str]) -> int | CodedError:
         """Waits for the job's turn, and returns the threads that it may use."""
+        self._release(*released)
         try:
             self._start(self._admission.request(ticket))
         except CodedError as refusal:
@@ -90,8 +95,8 @@ class Directory:
         heavy_jobs = len(self._admission.running_in(Lane.HEAVY))
         return max(1, self._settings.cores // max(1, heavy_jobs)) if ticket.lane is Lane.HEAVY else 1
 
-    async def release(self, job_id: str) -> None:
-        self._release(job_id)
+    async def release(self, job_ids: list[str]) -> None:
+        self._release(*job_ids)
 
     async def replace_worker(self, lane: Lane) -> None:
         # The job that lost the worker gives its slot back first.
@@ -161,7 +166,8 @@ class Directory:
         await self._database.write(receipts.expire)
 
     async def _keep_house(self) -> None:
-        await self.ready()
+        await self._is_serving.wait()
+        self._pool.top_up()
         for lane in Lane:
             self._background.run(self._warmth.fill(lane))
         self._background.run(repeat(self._recover, _RECOVERY_SECONDS))

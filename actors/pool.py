@@ -53,7 +53,7 @@ class Pool:
         self.warm = asyncio.Event()
         self._size = 0
         self._starting = 0
-        self._top_up()
+        self._grow()
 
     async def bind(self, session: SessionKey) -> tuple[Any, Owner]:
         await self._settled(session)
@@ -161,7 +161,7 @@ class Pool:
         slot.touched_at = time.monotonic()
         self.free.append(slot)
 
-    def _top_up(self) -> None:
+    def top_up(self) -> None:
         while self._size < min(WARM_ACTORS, self._settings.max_session_actors):
             self._start_actor()
 
@@ -195,7 +195,7 @@ class Pool:
         self._size -= 1
         if slot in self.free:
             self.free.remove(slot)
-        self._top_up()
+        self.top_up()
         if slot.owner:
             await self._bury(slot.owner.session, slot)
 

@@ -14,16 +14,19 @@ from runtime.jobs.ports import WorkerLost
 from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane, Ticket
 
+_RELEASE_DELAY_SECONDS = 0.002
+
 
 class RayWorkers:
     def __init__(self, installation: Installation, directory: Any, owner_name: str) -> None:
         self._installation = installation
         self._directory = directory
         self._owner_name = owner_name
+        self._released: list[str] = []
         self._tasks: dict[Lane, Any] = {lane: ray.remote(**lane_options(lane))(run_attempt) for lane in Lane}
 
     async def admit(self, ticket: Ticket) -> int:
-        threads: int | CodedError = await self._directory.admit.remote(ticket)
+        threads: int | CodedError = await self._directory.admit.remote(ticket, self._take_released())
         if isinstance(threads, CodedError):
             raise threads
         return threads
@@ -51,4 +54,14 @@ class RayWorkers:
         return outcome
 
     def release(self, job_id: str) -> None:
-        self._directory.release.remote(job_id)
+        """The job's reply goes out first. If the session asks again meanwhile, one message does for both."""
+        self._released.append(job_id)
+        asyncio.get_running_loop().call_later(_RELEASE_DELAY_SECONDS, self._flush)
+
+    def _flush(self) -> None:
+        if self._released:
+            self._directory.release.remote(self._take_released())
+
+    def _take_released(self) -> list[str]:
+        released, self._released = self._released, []
+        return released

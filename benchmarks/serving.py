@@ -94,8 +94,12 @@ def _task_overheads(server, scale):
             return connection.call(session.id, tool, **arguments)
 
         session.call(tool, **arguments)
-        served = np.median(latencies(server.port, server.admin.key, request, seconds=2))
-        print(f"| {graph.num_edges:,} | {name} | {alone:.1f} | {served:.1f} | {served - alone:.1f} |")
+        served = latencies(server.port, server.admin.key, request, seconds=2)
+        jobs = session.call("list_jobs", limit=len(served))["rows"]
+        as_task = np.median([job["finished_at"] - job["started_at"] for job in jobs]) * 1000
+        print(
+            f"| {graph.num_edges:,} | {name} | {alone:.1f} | {as_task - alone:.1f} | {np.median(served) - alone:.1f} |"
+        )
 
 
 def run():
@@ -109,6 +113,8 @@ def run():
         print("| 16 connections | Requests a second |\n|---|--:|")
         print(f"| `get_node_info`, authenticated | {ours:,.0f} |")
         print(f"| Stock Ray Serve, an empty actor call | {stock:,.0f} |\n| Ratio | {ours / stock:.1f} |\n")
-        print("| Edges | Kernel | Alone, ms | Through HTTP, ms | Added, ms |\n|--:|---|--:|--:|--:|")
+        print(
+            "| Edges | Kernel | Alone, ms | Added by its task, ms | Added in all, ms |\n|--:|---|--:|--:|--:|"
+        )
         for scale in (13, 18):
             _task_overheads(server, scale)

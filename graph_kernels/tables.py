@@ -1,5 +1,6 @@
 """Tables of results. Rows are kept as computed, with nodes as indices; a page is sorted and named."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,7 +95,10 @@ def _smallest(keys: np.ndarray, count: int) -> Integers:
     """As a stable sort would give them, but in linear time when only a page is wanted."""
     if not 0 < count < len(keys):
         return np.argsort(keys, kind="stable")[:count]
-    threshold = np.partition(keys, count - 1)[count - 1]
-    below = np.flatnonzero(keys < threshold)
-    chosen = np.concatenate([below, np.flatnonzero(keys == threshold)[: count - len(below)]])
-    return chosen[np.argsort(keys[chosen], kind="stable")]
+    # The page of a sample bounds the page of the whole, and few keys lie below that bound.
+    sample = keys[:: math.isqrt(len(keys) // count)]
+    bound = np.partition(sample, count - 1)[count - 1]
+    chosen = np.flatnonzero(keys < bound)
+    if len(chosen) < count:
+        chosen = np.concatenate([chosen, np.flatnonzero(keys == bound)[:count]])
+    return chosen[np.argsort(keys[chosen], kind="stable")[:count]]

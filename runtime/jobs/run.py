@@ -36,8 +36,15 @@ CANCEL_POLL_SECONDS = 1.0
 OWNERSHIP_LOST = (Fenced, StoreUnavailable)
 
 
+class _OutstayedLane(WorkerLost):
+    pass
+
+
 class JobRun:
-    def __init__(self, held: HeldSession, request: Request, recovered: tuple[Job, Quotas] | None) -> None:
+    def __init__(
+        self, held: HeldSession, request: Request, recovered: tuple[Job, Quotas] | None, has_looked: bool
+    ) -> None:
+        """`has_looked`: the answer was just sought at hand, in vain."""
         self.request = request
         self.has_lease = asyncio.Event()
         self.awaits_turn = False
@@ -46,6 +53,7 @@ class JobRun:
         self._held = held
         self._workers = held.services.workers
         self._recovered = recovered
+        self._has_looked = has_looked
         self._is_stopped = False
         self._timer: asyncio.Timeout | None = None
 
@@ -76,11 +84,11 @@ class JobRun:
     async def _run_to_end(self, quotas: Quotas) -> None:
         try:
             await self._unless_stopped(self.has_lease.wait())
-            if reply := await self._held.answer_at_hand(self.request):
-                if await self._start(threads=0):
+            if not self._has_looked and (reply := await self._held.answer_at_hand(self.request)):
+                if await self._start(self._next_attempt(threads=0)):
                     self.job = await self._held.finish(self.job, Outcome(reply, cpu_seconds=0))
             elif self.request.tool.cost is Cost.MANIFEST:
-                if attempt := await self._start(threads=1):
+                if await self._start(attempt := self._next_attempt(threads=1)):
                     run = asyncio.to_thread(execute, self.request.tool, attempt, self._held.graphs)
                     await self._commit(attempt, await run)
             else:
@@ -101,11 +109,11 @@ class JobRun:
             needs = (estimate.memory_bytes, estimate.gpus, request.call.deadline_at)
             ticket = Ticket(self.job.id, self.job.session, lane, quotas, request.access, *needs)
             try:
-                if attempt := await self._start(await self._admit(ticket), estimate.gpus):
-                    await self._commit(attempt, await self._attempt(attempt, lane))
-            except WorkerLost:
+                attempt = self._next_attempt(await self._admit(ticket), estimate.gpus)
+                await self._commit(attempt, await self._attempt(attempt, lane))
+            except WorkerLost as loss:
                 self.job = await self._held.write(commits.interrupt, self.job.id)
-                lane = Lane.HEAVY
+                lane = Lane.HEAVY if isinstance(loss, _OutstayedLane) else lane
             finally:
                 # A session that is passivated while it waits keeps its place in the queue.
                 if not self.awaits_turn:
@@ -121,31 +129,38 @@ class JobRun:
         self.awaits_turn = False
         return threads
 
-    async def _start(self, threads: int, gpus: int = 0) -> Attempt | None:
-        self.job = await self._held.write(commits.start, self.job.id, threads, gpus)
-        if self.job.status is not Status.RUNNING:
-            return None
+    def _next_attempt(self, threads: int, gpus: int = 0) -> Attempt:
         call = self.request.call._replace(traceparent=traceparent())
-        return Attempt(
-            call, self.job.session, self.job.generation, self._held.manifest, new_token(), threads, gpus
-        )
+        generation = self.job.generation + 1
+        return Attempt(call, self.job.session, generation, self._held.manifest, new_token(), threads, gpus)
+
+    async def _start(self, attempt: Attempt) -> bool:
+        self.job = await self._held.write(commits.start, self.job.id, attempt.threads, attempt.gpus)
+        return self.job.status is Status.RUNNING
 
     async def _attempt(self, attempt: Attempt, lane: Lane) -> Outcome:
-        async def within_lane() -> Outcome:
-            try:
-                async with asyncio.timeout(SMALL_LANE_SECONDS if lane is Lane.SMALL else None):
-                    return await self._workers.run(attempt, lane)
-            except TimeoutError:
-                raise WorkerLost from None
-
+        # A worker only stages, so it need not wait for its start to be stored.
+        working = asyncio.create_task(self._work(attempt, lane))
         watching = asyncio.create_task(self._watch_for_cancel())
         try:
-            return await self._unless_stopped(within_lane())
+            if not await self._start(attempt):
+                self.stop()
+            return await asyncio.shield(working)
         except BaseException:
+            working.cancel()
+            await asyncio.gather(working, return_exceptions=True)
             self._discard(attempt)
             raise
         finally:
             watching.cancel()
+
+    async def _work(self, attempt: Attempt, lane: Lane) -> Outcome:
+        stay = asyncio.timeout(SMALL_LANE_SECONDS if lane is Lane.SMALL else None)
+        try:
+            async with stay:
+                return await self._unless_stopped(self._workers.run(attempt, lane))
+        except TimeoutError as timeout:
+            raise (_OutstayedLane() if stay.expired() else timeout) from None
 
     async def _commit(self, attempt: Attempt, outcome: Outcome) -> None:
         head = attempt.manifest.head if self.request.touches_graph else None

@@ -68,12 +68,13 @@ class LiveSession:
         try:
             request = Request.of(call, self._held.services.catalog)
             is_free = call.job_id not in self._runs and self._leases.would_grant(request.access)
-            if is_free and not call.as_job and (reply := await self._held.answer_at_hand(request)):
+            looks = is_free and not call.as_job
+            if looks and (reply := await self._held.answer_at_hand(request)):
                 return reply
             if not self.is_open:
                 raise NotOwner
             if call.job_id not in self._runs:
-                self._begin(request)
+                self._begin(request, has_looked=looks)
             return await self._await_answer(call, wait)
         except NotOwner:
             raise
@@ -99,9 +100,11 @@ class LiveSession:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _begin(self, request: Request, recovered: tuple[Job, Quotas] | None = None) -> None:
+    def _begin(
+        self, request: Request, recovered: tuple[Job, Quotas] | None = None, has_looked: bool = False
+    ) -> None:
         job_id = request.call.job_id
-        run = JobRun(self._held, request, recovered)
+        run = JobRun(self._held, request, recovered, has_looked)
         if self._leases.request(job_id, request.access):
             run.has_lease.set()
         if request.named_version is not None:

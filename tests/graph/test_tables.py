@@ -32,7 +32,12 @@ def download(table, table_format):
     return READERS[table_format](b"".join(WRITERS[table_format].write(table.batches(3))))
 
 
-@given(st.lists(st.integers(-3, 3)), st.integers(0, 12), st.sampled_from(["node", "value"]), st.booleans())
+@given(
+    st.lists(st.integers(-3, 3) | st.integers(-99, 99), max_size=100),
+    st.integers(0, 12),
+    st.sampled_from(["node", "value"]),
+    st.booleans(),
+)
 def test_a_page_is_the_start_of_a_stable_sort(values, count, column, descending):
     rows = [{"node": str(position * 7 % 101), "value": value} for position, value in enumerate(values)]
     table = table_of([row["node"] for row in rows], values)
