@@ -7,17 +7,16 @@ wakes the sessions that have unfinished jobs.
 import asyncio
 import time
 from collections import Counter
-from typing import Any
 
 import ray
 
 from actors.background import Background, repeat
 from actors.installation import Installation
-from actors.pool import Pool
+from actors.pool import Binding, Pool
 from actors.session_actor import BINDING_SECONDS
 from actors.warmth import Warmth
 from graph_kernels.errors import CodedError
-from runtime.jobs.records import Owner
+from runtime.jobs.records import Call, Owner
 from runtime.scheduling.admission import Admission, Capacity, Lane, Ticket
 from runtime.store import jobs, receipts, sessions
 from runtime.store.database import Database, database_url
@@ -54,7 +53,7 @@ class Directory:
         self._admitted: Counter[str] = Counter()
         self._waking: set[SessionKey] = set()
         self._background = Background()
-        self._pool = Pool(installation, self._pinned, self._on_new_owner)
+        self._pool = Pool(installation, self._admission, self._on_new_owner)
         self._warmth = Warmth(installation, slots, lambda lane: len(self._admission.running_in(lane)))
         self._first_worker = asyncio.create_task(self._warmth.fill(Lane.SMALL, at_most=1))
         self._background.run(self._keep_house())
@@ -65,23 +64,21 @@ class Directory:
         await self._pool.warm.wait()
         self._is_serving.set()
 
-    async def bind(self, session: SessionKey) -> tuple[Any, Owner] | CodedError:
+    async def bind(self, session: SessionKey, lookup: Call | None) -> Binding | CodedError:
         try:
             if session not in self._pool.bound:
                 # Asking for a session that is unknown or another's must not cost anyone their actor.
                 await self._database.read(sessions.get, session)
-            return await self._pool.bind(session)
+            return await self._pool.bind(session, lookup)
         except CodedError as refusal:
             return refusal
 
     async def renew(self, owner: Owner) -> bool:
         return self._pool.renew(owner)
 
-    async def lost(self, session: SessionKey) -> None:
+    async def evict(self, session: SessionKey) -> None:
         """Takes the session from its actor and ends its work. Whatever the store still holds is recovered."""
         await self._pool.evict(session)
-        if session not in self._pool.bound:
-            self._on_new_owner(session, None)
 
     async def admit(self, ticket: Ticket, released: list[str]) -> int | CodedError:
         """Waits for the job's turn, and returns the threads that it may use."""
@@ -114,11 +111,8 @@ class Directory:
             "admitted": {lane: self._admitted[lane] for lane in Lane},
         }
 
-    def _pinned(self) -> set[str]:
-        return {ticket.session.id for ticket in self._admission.running.values()}
-
-    def _on_new_owner(self, session: SessionKey, resumed: set[str] | None) -> None:
-        self._release(*self._admission.jobs_of(session.id) - (resumed or set()))
+    def _on_new_owner(self, session: SessionKey, resumed: set[str]) -> None:
+        self._release(*self._admission.jobs_of(session.id) - resumed)
 
     def _release(self, *job_ids: str) -> None:
         for job_id in job_ids:
@@ -142,7 +136,7 @@ class Directory:
                 await self._pool.bind(session)
             except CodedError:
                 # The session is deleted, or will be found again by the next round of recovery.
-                self._on_new_owner(session, None)
+                self._on_new_owner(session, set())
             finally:
                 self._waking.discard(session)
 

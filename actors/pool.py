@@ -2,9 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray.exceptions import RayError
@@ -14,61 +16,79 @@ from actors.installation import ACTOR_OPTIONS, Installation
 from actors.session_actor import BINDING_SECONDS, SessionActor
 from graph_kernels.errors import CodedError
 from runtime.ids import new_id
-from runtime.jobs.records import Owner
+from runtime.jobs.records import Call, Owner
+from runtime.replies import Reply
+from runtime.scheduling.admission import Admission
 from runtime.telemetry import log
 from runtime.tenancy.scope import SessionKey
 
 WARM_ACTORS = 2
 _FULL_POOL_WAIT_SECONDS = 5
-# Taking an actor from a session used this recently shows that the pool is too small.
-_IN_USE_SECONDS = 2 * BINDING_SECONDS
+_RETRY_SECONDS = 0.01
+# The pool is too small if a caller waits this long for an actor,
+_LONG_WAIT_SECONDS = 0.5
+# or if a session comes back before this many others have been passivated after it.
+_REMEMBERED_PASSIVATIONS = 64
+
+
+class Binding(NamedTuple):
+    # A name, because a handle costs a millisecond to send.
+    actor_name: str
+    owner: Owner
+    # The answer to the look-up that woke the session, if it was at hand.
+    reply: Reply | None = None
 
 
 @dataclass(eq=False)
 class Slot:
+    name: str
     actor: Any
     owner: Owner | None = None
     # When the binding was last given or renewed, or the actor was last freed.
     touched_at: float = field(default_factory=time.monotonic)
+    busy_until: float = 0
+    is_offered: bool = False
 
 
 class Pool:
     def __init__(
         self,
         installation: Installation,
-        pinned: Callable[[], set[str]],
-        on_change: Callable[[SessionKey, set[str] | None], None],
+        admission: Admission,
+        on_change: Callable[[SessionKey, set[str]], None],
     ) -> None:
-        """`on_change` gets the jobs that a session's new owner resumed, or None if its owner died."""
+        """`on_change` gets a session whose owner has changed or gone, and the jobs that were resumed."""
         self._installation = installation
         self._settings = installation.settings
-        self._pinned = pinned
+        self._admission = admission
         self._on_change = on_change
         self._actor_class: Any = ray.remote(SessionActor)
         self._background = Background()
         self.free: list[Slot] = []
         self.bound: dict[SessionKey, Slot] = {}
+        self.warm = asyncio.Event()
         # A session that is being bound or unbound. One change at a time keeps it to one owner.
         self._changing: dict[SessionKey, asyncio.Event] = {}
-        self.warm = asyncio.Event()
+        self._passivated: deque[SessionKey] = deque(maxlen=_REMEMBERED_PASSIVATIONS)
+        self._choosing = asyncio.Lock()
         self._size = 0
         self._starting = 0
         self._grow()
 
-    async def bind(self, session: SessionKey) -> tuple[Any, Owner]:
-        await self._settled(session)
-        slot = self.bound.get(session)
-        if slot is None:
-            self._changing[session] = asyncio.Event()
-            try:
-                slot = await self._adopt(session)
-            finally:
-                self._changing.pop(session).set()
-        assert slot.owner
-        return slot.actor, slot.owner
-
     def holds(self, session: SessionKey) -> bool:
         return session in self.bound and session not in self._changing
+
+    async def bind(self, session: SessionKey, lookup: Call | None = None) -> Binding:
+        await self._settled(session)
+        if (slot := self.bound.get(session)) and slot.owner:
+            return Binding(slot.name, slot.owner)
+        if session in self._passivated:
+            self._grow()
+        asked_at = time.monotonic()
+        with self._change(session):
+            while True:
+                if binding := await self._offer(await self._choose(asked_at), session, lookup):
+                    return binding
 
     def renew(self, owner: Owner) -> bool:
         slot = self.bound.get(owner.session)
@@ -80,90 +100,98 @@ class Pool:
     async def evict(self, session: SessionKey) -> None:
         """Unbinds the session, ending any work that it has."""
         await self._settled(session)
-        if (slot := self.bound.get(session)) and await self._unbind(session, idle_seconds=None):
-            self._free(slot)
+        if slot := self.bound.get(session):
+            await self._unbind(slot, session, slot.actor.wipe.remote())
+        if session not in self.bound:
+            self._on_change(session, set())
 
     async def shrink(self) -> None:
         idle_seconds = self._settings.session_idle_seconds
         long_ago = time.monotonic() - idle_seconds
         for session, slot in list(self.bound.items()):
-            if (
-                slot.touched_at < long_ago
-                and self._may_unbind(session, slot)
-                and await self._unbind(session, idle_seconds)
-            ):
-                self._free(slot)
+            if slot.touched_at < long_ago and self.holds(session) and self.bound[session] is slot:
+                await self._unbind(slot, session, slot.actor.passivate.remote(idle_seconds))
         while len(self.free) > WARM_ACTORS and self.free[0].touched_at < long_ago:
             ray.kill(self.free.pop(0).actor)
+
+    def top_up(self) -> None:
+        while self._size < min(WARM_ACTORS, self._settings.max_session_actors):
+            self._start_actor()
 
     async def _settled(self, session: SessionKey) -> None:
         while session in self._changing:
             await self._changing[session].wait()
 
-    async def _adopt(self, session: SessionKey) -> Slot:
-        while True:
-            slot = await self._take()
-            try:
-                adopted = await slot.actor.adopt.remote(session)
-            except RayError:
-                ray.kill(slot.actor)
-                continue
-            if isinstance(adopted, CodedError):
-                self._free(slot)
-                raise adopted
-            slot.owner, job_ids = adopted
-            slot.touched_at = time.monotonic()
-            self.bound[session] = slot
-            self._on_change(session, job_ids)
-            return slot
-
-    async def _take(self) -> Slot:
-        """A free actor, or else that of the session least recently used."""
-        give_up_at = time.monotonic() + _FULL_POOL_WAIT_SECONDS
-        while not self.free:
-            for session, slot in sorted(self.bound.items(), key=lambda item: item[1].touched_at):
-                if self._may_unbind(session, slot) and await self._unbind(session, idle_seconds=0):
-                    if time.monotonic() - slot.touched_at < _IN_USE_SECONDS:
-                        self._grow()
-                    return slot
-            self._grow()
-            if time.monotonic() > give_up_at and not self._starting:
-                message = "Every session actor is busy (GRAPHRAY_MAX_SESSION_ACTORS). Try again shortly."
-                raise CodedError("UNAVAILABLE", message)
-            await asyncio.sleep(0.004)
-        return self.free.pop()
-
-    def _may_unbind(self, session: SessionKey, slot: Slot) -> bool:
-        return (
-            self.bound.get(session) is slot
-            and session not in self._changing
-            and session.id not in self._pinned()
-        )
-
-    async def _unbind(self, session: SessionKey, idle_seconds: float | None) -> bool:
-        slot = self.bound[session]
+    @contextmanager
+    def _change(self, session: SessionKey) -> Iterator[None]:
         self._changing[session] = asyncio.Event()
         try:
-            if idle_seconds is None:
-                await slot.actor.wipe.remote()
-            elif not await slot.actor.passivate.remote(idle_seconds):
-                return False
-            del self.bound[session]
-            slot.owner = None
-            return True
-        except RayError:
-            ray.kill(slot.actor)
-            return False
+            yield
         finally:
             self._changing.pop(session).set()
 
-    def _free(self, slot: Slot) -> None:
-        slot.touched_at = time.monotonic()
-        self.free.append(slot)
+    async def _choose(self, asked_at: float) -> Slot:
+        """A free actor, or else that of the session least recently used. Callers take turns."""
+        async with self._choosing:
+            while not self.free:
+                now = time.monotonic()
+                if now - asked_at > _FULL_POOL_WAIT_SECONDS and not self._starting:
+                    message = "Every session actor is busy (GRAPHRAY_MAX_SESSION_ACTORS). Try again shortly."
+                    raise CodedError("UNAVAILABLE", message)
+                if now - asked_at > _LONG_WAIT_SECONDS:
+                    self._grow()
+                if slot := self._least_needed(now):
+                    return slot
+                await asyncio.sleep(0.001)
+            return self.free.pop()
 
-    def top_up(self) -> None:
-        while self._size < min(WARM_ACTORS, self._settings.max_session_actors):
-            self._start_actor()
+    def _least_needed(self, now: float) -> Slot | None:
+        """Idle sessions go before those with queued jobs, and those with running jobs never."""
+        pinned = {ticket.session for ticket in self._admission.running.values()} | self._changing.keys()
+        queued = {ticket.session for ticket in self._admission.waiting.values()}
+        candidates = [key for key, slot in self.bound.items() if key not in pinned and slot.busy_until <= now]
+        chosen = min(candidates, key=lambda key: (key in queued, self.bound[key].touched_at), default=None)
+        return self.bound[chosen] if chosen else None
+
+    async def _offer(self, slot: Slot, session: SessionKey, lookup: Call | None) -> Binding | None:
+        """One message passivates the actor's session, if it has one, and has it adopt this one."""
+        previous = slot.owner.session if slot.owner else None
+        with self._change(previous) if previous else nullcontext():
+            slot.is_offered = True
+            try:
+                adopted = await slot.actor.adopt.remote(session, lookup)
+            except RayError:
+                adopted = None
+                ray.kill(slot.actor)
+            slot.is_offered = False
+            if adopted is None:
+                slot.busy_until = time.monotonic() + _RETRY_SECONDS
+                return None
+            if previous:
+                del self.bound[previous]
+                self._passivated.append(previous)
+        if isinstance(adopted, CodedError):
+            self._free(slot)
+            raise adopted
+        owner, job_ids, reply = adopted
+        slot.owner, slot.touched_at = owner, time.monotonic()
+        slot.busy_until = 0 if reply else slot.touched_at + _RETRY_SECONDS
+        self.bound[session] = slot
+        self._on_change(session, job_ids)
+        return Binding(slot.name, owner, reply)
+
+    async def _unbind(self, slot: Slot, session: SessionKey, has_let_go: Awaitable[bool]) -> None:
+        with self._change(session):
+            try:
+                if await has_let_go:
+                    del self.bound[session]
+                    self._free(slot)
+            except RayError:
+                ray.kill(slot.actor)
+
+    def _free(self, slot: Slot) -> None:
+        slot.owner, slot.touched_at = None, time.monotonic()
+        self.free.append(slot)
 
     def _grow(self) -> None:
         # One at a time, since a start takes most of a second of a core.
@@ -174,11 +202,8 @@ class Pool:
         self._size += 1
         self._starting += 1
         name = new_id("actor")
-        self._background.run(
-            self._keep(
-                Slot(self._actor_class.options(name=name, **ACTOR_OPTIONS).remote(self._installation, name))
-            )
-        )
+        actor = self._actor_class.options(name=name, **ACTOR_OPTIONS).remote(self._installation, name)
+        self._background.run(self._keep(Slot(name, actor)))
 
     async def _keep(self, slot: Slot) -> None:
         try:
@@ -193,19 +218,19 @@ class Pool:
             log("session actor ended", cause=str(death)[-300:])
         ray.kill(slot.actor)
         self._size -= 1
+        self.top_up()
+        await self._bury(slot)
+
+    async def _bury(self, slot: Slot) -> None:
+        # An answer that the actor sent before it died may still change what the slot holds.
+        while slot.is_offered or (slot.owner and slot.owner.session in self._changing):  # noqa: ASYNC110
+            await asyncio.sleep(_RETRY_SECONDS)
         if slot in self.free:
             self.free.remove(slot)
-        self.top_up()
         if slot.owner:
-            await self._bury(slot.owner.session, slot)
-
-    async def _bury(self, session: SessionKey, slot: Slot) -> None:
-        await self._settled(session)
-        if self.bound.get(session) is not slot:
-            return
-        del self.bound[session]
-        self._changing[session] = asyncio.Event()
-        # An actor on a lost node may answer on until its binding lapses.
-        await asyncio.sleep(slot.touched_at + BINDING_SECONDS - time.monotonic())
-        self._on_change(session, None)
-        self._changing.pop(session).set()
+            session = slot.owner.session
+            with self._change(session):
+                del self.bound[session]
+                # An actor on a lost node may answer on until its binding lapses.
+                await asyncio.sleep(slot.touched_at + BINDING_SECONDS - time.monotonic())
+                self._on_change(session, set())

@@ -41,7 +41,7 @@ def prepare_controller() -> None:
     """Beside direct ingress Serve would start a proxy, which takes the port, a second and 150 MB."""
     from ray.serve._private.proxy_state import ProxyStateManager
 
-    ProxyStateManager._get_target_nodes = lambda *args: []  # type: ignore[method-assign,assignment]
+    ProxyStateManager._get_target_nodes = lambda *args: []  # type: ignore[method-assign]
 
 
 def prepare_replica() -> None:

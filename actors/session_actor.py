@@ -1,6 +1,7 @@
 """The Ray actor that owns one session at a time."""
 
 import asyncio
+import gc
 import time
 from typing import Any
 
@@ -9,7 +10,9 @@ import ray
 from actors.installation import DIRECTORY_NAME, Installation
 from actors.workers import RayWorkers
 from graph_kernels.errors import CodedError
+from runtime.faults import explain
 from runtime.jobs.records import Call, Owner
+from runtime.replies import Reply
 from runtime.sessions.live import LiveSession, NotOwner
 from runtime.sessions.services import Services
 from runtime.store.database import Database, database_url
@@ -38,6 +41,8 @@ class SessionActor:
         self._bound_until = 0.0
         self._held_until = 0.0
         self._renewing = asyncio.Lock()
+        # Otherwise each full collection walks every imported module, for tens of milliseconds.
+        gc.freeze()
 
     async def ready(self) -> None:
         """Returns once the constructor has run."""
@@ -46,31 +51,39 @@ class SessionActor:
         """Never returns, so its failure tells of this actor's death."""
         await asyncio.Event().wait()
 
-    async def adopt(self, session: SessionKey) -> tuple[Owner, set[str]] | CodedError:
-        """The new owner, and the jobs that it resumed."""
+    async def adopt(
+        self, session: SessionKey, lookup: Call | None
+    ) -> tuple[Owner, set[str], Reply | None] | CodedError | None:
+        """The new owner, the jobs that it resumed, and the look-up's answer if that is at hand.
+
+        None means that the actor's present session is pinned.
+        """
+        if not await self.passivate(idle_seconds=0):
+            return None
         try:
             live = await LiveSession.adopt(
-                self._services, session, lambda: self._directory.lost.remote(session)
+                self._services, session, lambda: self._directory.evict.remote(session)
             )
-        except CodedError as refusal:
-            return refusal
+        except Exception as error:
+            return explain(error)
         self._live = live
         self._bound_until = time.monotonic() + BINDING_SECONDS
-        self._held_until = time.monotonic() + _FIRST_CALL_SECONDS
-        return live.owner, live.job_ids
+        reply = await live.answer_at_hand(lookup) if lookup else None
+        self._held_until = 0 if reply else time.monotonic() + _FIRST_CALL_SECONDS
+        return live.owner, live.job_ids, reply
 
     async def passivate(self, idle_seconds: float) -> bool:
         live, now = self._live, time.monotonic()
         if live and (live.is_pinned or now < self._held_until or now - live.last_used < idle_seconds):
             return False
-        await self.wipe()
-        return True
+        return await self.wipe()
 
-    async def wipe(self) -> None:
+    async def wipe(self) -> bool:
         """Ends any work, and drops all that the session left in this process."""
         live, self._live = self._live, None
         if live:
             await live.close()
+        return True
 
     async def call(self, owner: Owner, call: Call, wait: float) -> tuple[int, bytes] | None:
         live = await self._live_for(owner)

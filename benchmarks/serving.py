@@ -97,9 +97,8 @@ def _task_overheads(server, scale):
         served = latencies(server.port, server.admin.key, request, seconds=2)
         jobs = session.call("list_jobs", limit=len(served))["rows"]
         as_task = np.median([job["finished_at"] - job["started_at"] for job in jobs]) * 1000
-        print(
-            f"| {graph.num_edges:,} | {name} | {alone:.1f} | {as_task - alone:.1f} | {np.median(served) - alone:.1f} |"
-        )
+        added = f"{as_task - alone:.1f} | {np.median(served) - alone:.1f}"
+        print(f"| {graph.num_edges:,} | {name} | {alone:.1f} | {added} |")
 
 
 def run():

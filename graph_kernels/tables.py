@@ -23,46 +23,64 @@ class Order(NamedTuple):
 
 
 @dataclass(frozen=True)
-class NodeTable:
-    """A row for each of `nodes`, or for every node. Rows that tie under an order keep their stored order."""
+class Table:
+    """Rows that tie under an order keep their stored order.
+
+    Each of `node_columns` holds indices into `names`. One that is missing from `columns` stands for 0, 1,
+    2 and so on, which makes a row for every node.
+    """
 
     names: pa.LargeStringArray
-    columns: Mapping[str, np.ndarray]
+    columns: Mapping[str, np.ndarray | pa.Array]
     order: Order | None = None
-    nodes: np.ndarray | None = None
+    node_columns: tuple[str, ...] = ("node",)
 
     def __len__(self) -> int:
-        return len(self.names if self.nodes is None else self.nodes)
+        return len(next(iter(self.columns.values()), self.names))
+
+    @property
+    def column_names(self) -> list[str]:
+        return [*(name for name in self.node_columns if name not in self.columns), *self.columns]
+
+    def is_quick_to_sort(self, column: str) -> bool:
+        return column not in self.node_columns and isinstance(self.columns.get(column), np.ndarray)
 
     def first_rows(self, count: int, order: Order | None = None, among: Integers | None = None) -> Integers:
         """The positions of the first `count` rows, of all or of those given."""
         order = order or self.order
         if order is None:
             return np.arange(min(count, len(self))) if among is None else among[:count]
-        if order.column == "node":
-            direction = "descending" if order.descending else "ascending"
-            ranked: Integers = pc.array_sort_indices(self._names_at(among), direction)[:count].to_numpy()
-        elif order.column in self.columns:
-            keys = self.columns[order.column] if among is None else self.columns[order.column][among]
-            ranked = _smallest(np.negative(keys, dtype=np.float64) if order.descending else keys, count)
-        else:
-            known = ", ".join(["node", *self.columns])
+        if order.column not in self.column_names:
+            known = ", ".join(self.column_names)
             raise CodedError("INVALID_ARGUMENT", f"No column {quoted(order.column)} to sort by: use {known}.")
+        keys = self._values(order.column, among)
+        if self.is_quick_to_sort(order.column):
+            ranked = _smallest(np.negative(keys, dtype=np.float64) if order.descending else keys, count)
+        elif pa.types.is_nested(keys.type):
+            raise CodedError("INVALID_ARGUMENT", f"The column {quoted(order.column)} has no order.")
+        else:
+            ranked = pc.array_sort_indices(keys, "descending" if order.descending else "ascending")
+            ranked = np.asarray(ranked[:count])
         return ranked if among is None else among[ranked]
 
     def rows_of(self, wanted: Sequence[str], budget: float) -> Integers:
-        """The positions of the rows about these nodes. A node of the graph need not have a row."""
+        """The positions of the rows that name any of these nodes. A node of the graph need not have a row."""
+        if not self.node_columns:
+            raise CodedError(
+                "INVALID_ARGUMENT", "This table has no column of nodes, so `nodes` cannot apply."
+            )
         wanted_names = pa.array(wanted, pa.large_string())
         is_wanted = pc.is_in(self.names, wanted_names)
         missing = wanted_names.filter(pc.invert(pc.is_in(wanted_names, self.names.filter(is_wanted))))
         if len(missing):
             raise unknown_node(self.names, missing[0].as_py(), budget)
         mask = is_wanted.to_numpy(zero_copy_only=False)
-        return np.flatnonzero(mask if self.nodes is None else mask[self.nodes])
+        hits = [mask[self.columns[name]] if name in self.columns else mask for name in self.node_columns]
+        return np.flatnonzero(np.logical_or.reduce(hits))
 
-    def take(self, rows: Integers) -> pa.Table:
-        values = {name: column[rows] for name, column in self.columns.items()}
-        return pa.table({"node": self._names_at(rows), **values})
+    def take(self, rows: Integers | None = None) -> pa.Table:
+        """These rows, or all as stored, with nodes by name."""
+        return pa.table({name: self._values(name, rows) for name in self.column_names})
 
     def batches(self, batch_rows: int) -> Iterator[pa.Table]:
         """All the rows in order. An empty table gives one empty batch, for its columns."""
@@ -70,25 +88,34 @@ class NodeTable:
         for start in range(0, max(1, len(rows)), batch_rows):
             yield self.take(rows[start : start + batch_rows])
 
-    def _names_at(self, rows: Integers | None) -> pa.Array:
-        if self.nodes is not None:
-            rows = self.nodes if rows is None else self.nodes[rows]
-        return self.names if rows is None else self.names.take(rows)
+    def _values(self, name: str, rows: Integers | None) -> Any:
+        values: Any = self.columns.get(name, self.names)
+        values = values if rows is None else values.take(rows)
+        return self.names.take(values) if name in self.node_columns and name in self.columns else values
 
 
-def write_table(path: Path, table: NodeTable, names_filename: str, about: Mapping[str, Any]) -> None:
+def write_table(path: Path, table: Table, names_filename: str, about: Mapping[str, Any]) -> None:
     """The names stay in the graph's own file, which must lie in the same folder."""
-    columns = {**table.columns} if table.nodes is None else {"node": table.nodes, **table.columns}
-    metadata = {"names": names_filename, "order": table.order, "about": about}
-    write_bundle(path, {name: pa.array(column) for name, column in columns.items()}, metadata)
+    arrays = {
+        name: pa.array(column) if isinstance(column, np.ndarray) else column
+        for name, column in table.columns.items()
+    }
+    layout = {"names": names_filename, "order": table.order, "node_columns": table.node_columns}
+    write_bundle(path, arrays, {**layout, "about": about})
 
 
-def open_table(path: Path) -> tuple[NodeTable, dict[str, Any]]:
+def open_table(path: Path) -> tuple[Table, dict[str, Any]]:
     arrays, metadata = read_bundle(path)
-    columns = {name: array.to_numpy() for name, array in arrays.items()}
-    nodes = columns.pop("node", None)
+    columns = {
+        name: array.to_numpy() if _is_plain_numbers(array) else array for name, array in arrays.items()
+    }
     order = Order(*metadata["order"]) if metadata["order"] else None
-    return NodeTable(open_names(path.with_name(metadata["names"])), columns, order, nodes), metadata["about"]
+    names = open_names(path.with_name(metadata["names"]))
+    return Table(names, columns, order, tuple(metadata["node_columns"])), metadata["about"]
+
+
+def _is_plain_numbers(array: pa.Array) -> bool:
+    return bool(pa.types.is_integer(array.type) or pa.types.is_floating(array.type)) and not array.null_count
 
 
 def _smallest(keys: np.ndarray, count: int) -> Integers:

@@ -57,8 +57,8 @@ class Settings(BaseSettings):
 
     graph_version_history_limit: PositiveInt = 50
     session_idle_seconds: PositiveFloat = 300
-    # An actor takes about 150 MB, so by default the pool stays under a tenth of the memory.
-    max_session_actors: PositiveInt = Field(default_factory=lambda: max(4, _share_of_memory(0.08) // 2**27))
+    # An actor has about 128 MiB to itself, so by default the pool stays under a tenth of the memory.
+    max_session_actors: PositiveInt = Field(default_factory=lambda: max(4, _share_of_memory(0.09) // 2**27))
     cache_bytes: PositiveInt = 16 * 2**30
 
     cores: PositiveInt = Field(default_factory=_usable_cores)

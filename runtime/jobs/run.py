@@ -41,10 +41,7 @@ class _OutstayedLane(WorkerLost):
 
 
 class JobRun:
-    def __init__(
-        self, held: HeldSession, request: Request, recovered: tuple[Job, Quotas] | None, has_looked: bool
-    ) -> None:
-        """`has_looked`: the answer was just sought at hand, in vain."""
+    def __init__(self, held: HeldSession, request: Request, recovered: tuple[Job, Quotas] | None) -> None:
         self.request = request
         self.has_lease = asyncio.Event()
         self.awaits_turn = False
@@ -53,7 +50,6 @@ class JobRun:
         self._held = held
         self._workers = held.services.workers
         self._recovered = recovered
-        self._has_looked = has_looked
         self._is_stopped = False
         self._timer: asyncio.Timeout | None = None
 
@@ -67,10 +63,12 @@ class JobRun:
         call = self.request.call
         with span(f"job {call.tool}", call.traceparent, job_id=call.job_id):
             defaults = self._held.services.settings.quotas
+            # The session seeks the answer at hand before it makes a job of a call that need not wait.
+            has_just_looked = self.has_lease.is_set() and not (call.as_job or self._recovered)
             self.job, quotas = self._recovered or await self._held.write(commits.submit, call, defaults)
             self.stored.set_result(None)
             if not self.job.has_ended:
-                await self._run_to_end(quotas)
+                await self._run_to_end(quotas, has_just_looked)
                 job = self.job
                 log(
                     "job ended",
@@ -81,10 +79,10 @@ class JobRun:
                 )
         return self.job.answer
 
-    async def _run_to_end(self, quotas: Quotas) -> None:
+    async def _run_to_end(self, quotas: Quotas, has_just_looked: bool) -> None:
         try:
             await self._unless_stopped(self.has_lease.wait())
-            if not self._has_looked and (reply := await self._held.answer_at_hand(self.request)):
+            if not has_just_looked and (reply := await self._held.answer_at_hand(self.request)):
                 if await self._start(self._next_attempt(threads=0)):
                     self.job = await self._held.finish(self.job, Outcome(reply, cpu_seconds=0))
             elif self.request.tool.cost is Cost.MANIFEST:

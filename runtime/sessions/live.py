@@ -40,7 +40,7 @@ class LiveSession:
         cls, services: Services, session: SessionKey, on_lost: Callable[[], None]
     ) -> "LiveSession":
         """Becomes the owner, and resumes the jobs that had not ended. `on_lost` asks for a new owner."""
-        adopted = await services.database.write(commits.adopt, session)
+        adopted = await services.database.write(commits.adopt, session, services.settings.quotas)
         live = cls(HeldSession(services, adopted.owner, adopted.manifest), on_lost)
         requests = []
         for job, call in adopted.queued:
@@ -49,7 +49,7 @@ class LiveSession:
             except CodedError as queued_by_another_release:
                 await live._held.finish(job, Outcome(Reply.failure(queued_by_another_release)))
         for request, job in requests:
-            live._begin(request, (job, adopted.tenant.quotas_over(services.settings.quotas)))
+            live._begin(request, (job, adopted.quotas))
         return live
 
     @property
@@ -62,24 +62,29 @@ class LiveSession:
         runs = [run for run, _ in self._runs.values()]
         return any(not run.stored.done() or (run.has_lease.is_set() and not run.awaits_turn) for run in runs)
 
-    async def call(self, call: Call, wait: float) -> Reply:
-        """The call's answer or, after `wait` seconds, its job."""
+    async def answer_at_hand(self, call: Call) -> Reply | None:
+        """None if the call must become a job."""
         self.last_used = time.monotonic()
         try:
             request = Request.of(call, self._held.services.catalog)
-            is_free = call.job_id not in self._runs and self._leases.would_grant(request.access)
-            looks = is_free and not call.as_job
-            if looks and (reply := await self._held.answer_at_hand(request)):
-                return reply
-            if not self.is_open:
-                raise NotOwner
-            if call.job_id not in self._runs:
-                self._begin(request, has_looked=looks)
-            return await self._await_answer(call, wait)
-        except NotOwner:
-            raise
+            if call.as_job or call.job_id in self._runs or not self._leases.would_grant(request.access):
+                return None
+            return await self._held.answer_at_hand(request)
         except Exception as error:
             return Reply.failure(explain(error))
+
+    async def call(self, call: Call, wait: float) -> Reply:
+        """The call's answer or, after `wait` seconds, its job."""
+        if reply := await self.answer_at_hand(call):
+            return reply
+        if not self.is_open:
+            raise NotOwner
+        if call.job_id not in self._runs:
+            self._begin(Request.of(call, self._held.services.catalog))
+        try:
+            return await self._await_answer(call, wait)
+        except CodedError as conflict:
+            return Reply.failure(conflict)
 
     def stop_job(self, job_id: str) -> None:
         if job_id in self._runs:
@@ -100,11 +105,9 @@ class LiveSession:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _begin(
-        self, request: Request, recovered: tuple[Job, Quotas] | None = None, has_looked: bool = False
-    ) -> None:
+    def _begin(self, request: Request, recovered: tuple[Job, Quotas] | None = None) -> None:
         job_id = request.call.job_id
-        run = JobRun(self._held, request, recovered, has_looked)
+        run = JobRun(self._held, request, recovered)
         if self._leases.request(job_id, request.access):
             run.has_lease.set()
         if request.named_version is not None:

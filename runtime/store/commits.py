@@ -18,8 +18,8 @@ from runtime.tenancy.scope import SessionKey
 class Adopted(NamedTuple):
     owner: Owner
     manifest: Manifest
-    tenant: tenants.Tenant
     queued: list[tuple[Job, Call]]
+    quotas: Quotas
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,17 @@ class Commit:
     cache_key: str | None = None
 
 
-def adopt(connection: sa.Connection, session: SessionKey) -> Adopted:
+def adopt(connection: sa.Connection, session: SessionKey, defaults: Quotas) -> Adopted:
     """Takes the session from any earlier owner, and puts what that owner was running back on the queue."""
-    owner = sessions.claim(connection, session)
+    row = sessions.claim(connection, session)
     recovered = [
         # When the attempt died is unknown, so it is not charged.
         (jobs.advance(connection, job, Trigger.INTERRUPT, usage=ledger.Usage()), call)
         for job, call in jobs.unfinished(connection, session)
     ]
     queued = [(job, call) for job, call in recovered if not job.has_ended]
-    tenant = tenants.get(connection, session.scope.tenant)
-    return Adopted(owner, manifests.load(connection, session), tenant, queued)
+    quotas = tenants.get(connection, session.scope.tenant).quotas_over(defaults) if queued else defaults
+    return Adopted(Owner(session, row.epoch), manifests.of_session(connection, row), queued, quotas)
 
 
 def submit(connection: sa.Connection, owner: Owner, call: Call, defaults: Quotas) -> tuple[Job, Quotas]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,6 +15,8 @@ from runtime.tenancy.scope import SessionKey
 _VERSIONS = sa.select(*versions.c[1:]).where(versions.c.session_id == sa.bindparam("session"))
 _FILES = sa.select(*files.c[1:]).where(files.c.session_id == sa.bindparam("session"))
 _INSERT_BLOB = blobs.insert()
+_INSERT_VERSION = versions.insert()
+_UPDATE_SESSION = sessions.update().where(sessions.c.id == sa.bindparam("session"))
 
 
 class Saved(NamedTuple):
@@ -24,9 +26,12 @@ class Saved(NamedTuple):
 
 
 def load(connection: sa.Connection, session: SessionKey) -> Manifest:
-    row = get_session(connection, session)
-    kept = [Version(*version) for version in connection.execute(_VERSIONS, {"session": session.id})]
-    uploaded = [StoredFile(*file) for file in connection.execute(_FILES, {"session": session.id})]
+    return of_session(connection, get_session(connection, session))
+
+
+def of_session(connection: sa.Connection, row: sa.Row[Any]) -> Manifest:
+    kept = [Version(*version) for version in connection.execute(_VERSIONS, {"session": row.id})]
+    uploaded = [StoredFile(*file) for file in connection.execute(_FILES, {"session": row.id})]
     return Manifest(
         row.head,
         row.active_version,
@@ -44,14 +49,14 @@ def save(
         connection.execute(_INSERT_BLOB, here | asdict(blob))
     if new.head != old.head:
         pointers = {"head": new.head, "active_version": new.active, "next_version": new.next_version}
-        connection.execute(sessions.update().where(sessions.c.id == session_id), pointers)
+        connection.execute(_UPDATE_SESSION, {"session": session_id, **pointers})
 
     unused = []
     for number in old.versions.keys() - new.versions.keys():
         connection.execute(versions.delete().filter_by(**here, graph_version=number))
         unused += [graph_blob(old.versions[number].snapshot_id), names_blob(old.versions[number].snapshot_id)]
     for number in new.versions.keys() - old.versions.keys():
-        connection.execute(versions.insert(), here | asdict(new.versions[number]))
+        connection.execute(_INSERT_VERSION, here | asdict(new.versions[number]))
     for file in set(old.files.values()) - set(new.files.values()):
         connection.execute(files.delete().filter_by(**here, filename=file.filename))
         unused.append(file.blob)

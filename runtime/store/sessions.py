@@ -13,11 +13,14 @@ from runtime.store import ledger, tenants
 from runtime.store.schema import blobs, sessions
 from runtime.tenancy.scope import Scope, SessionKey
 
-_SELECT = sa.select(sessions).where(
-    sessions.c.id == sa.bindparam("id"),
-    sessions.c.tenant == sa.bindparam("tenant"),
-    sessions.c.user == sa.bindparam("user"),
+_OWN = (
+    sessions.c.id == sa.bindparam("session"),
+    sessions.c.tenant == sa.bindparam("own_tenant"),
+    sessions.c.user == sa.bindparam("own_user"),
 )
+_SELECT = sa.select(sessions).where(*_OWN)
+_CLAIM = sessions.update().where(*_OWN).values(epoch=sessions.c.epoch + 1).returning(sessions)
+_INSERT = sessions.insert().returning(sessions)
 _LOCK = _SELECT.with_for_update(key_share=True)
 
 
@@ -30,17 +33,14 @@ def create(connection: sa.Connection, scope: Scope, /, **details: Any) -> sa.Row
         raise CodedError("TENANT_SUSPENDED", "This tenant is deleted.")
     counters = {"epoch": 0, "head": 0, "next_version": 1, "last_seq": 0}
     values = {"id": new_id("ses"), **scope._asdict(), "created_at": time.time(), **counters, **details}
-    row = connection.execute(sessions.insert().returning(sessions), values).one()
+    row = connection.execute(_INSERT, values).one()
     ledger.record(connection, scope, "create_session", session_id=row.id)
     return row
 
 
 def get(connection: sa.Connection, session: SessionKey, *, lock: bool = False) -> sa.Row[Any]:
     """Whoever changes a session or its jobs locks its row first, which orders all such changes."""
-    row = _find(connection, session, lock)
-    if row is None:
-        raise not_found("session", session.id)
-    return row
+    return _one(connection, session, _LOCK if lock else _SELECT)
 
 
 def page(connection: sa.Connection, scope: Scope, offset: int, limit: int) -> tuple[list[sa.Row[Any]], int]:
@@ -74,22 +74,27 @@ def delete(connection: sa.Connection, session: SessionKey) -> None:
     ledger.record(connection, session.scope, "delete_session", freed, session_id=session.id)
 
 
-def claim(connection: sa.Connection, session: SessionKey) -> Owner:
-    epoch = get(connection, session, lock=True).epoch + 1
-    connection.execute(sessions.update().where(sessions.c.id == session.id), {"epoch": epoch})
-    return Owner(session, epoch)
+def claim(connection: sa.Connection, session: SessionKey) -> sa.Row[Any]:
+    """Raises the epoch, which fences every earlier owner."""
+    return _one(connection, session, _CLAIM)
 
 
 def check_owner(connection: sa.Connection, owner: Owner, *, lock: bool = True) -> sa.Row[Any]:
-    row = _find(connection, owner.session, lock)
+    row = _find(connection, owner.session, _LOCK if lock else _SELECT)
     if row is None or row.epoch != owner.epoch:
         raise Fenced
     return row
 
 
-def _find(connection: sa.Connection, session: SessionKey, lock: bool) -> sa.Row[Any] | None:
+def _one(connection: sa.Connection, session: SessionKey, statement: sa.Executable) -> sa.Row[Any]:
+    row = _find(connection, session, statement)
+    if row is None:
+        raise not_found("session", session.id)
+    return row
+
+
+def _find(connection: sa.Connection, session: SessionKey, statement: sa.Executable) -> sa.Row[Any] | None:
     if not is_id(session.id, "ses"):
         return None
-    return connection.execute(
-        _LOCK if lock else _SELECT, {"id": session.id, **session.scope._asdict()}
-    ).first()
+    own = {"session": session.id, "own_tenant": session.scope.tenant, "own_user": session.scope.user}
+    return connection.execute(statement, own).first()

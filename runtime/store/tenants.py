@@ -36,6 +36,8 @@ class Tenant:
 
 
 def ensure(connection: sa.Connection, tenant: str) -> Tenant:
+    if found := find(connection, tenant):
+        return found
     insert_if_absent(connection, tenants, id=tenant, state="active", quotas={}, stored_bytes=0)
     return get(connection, tenant)
 

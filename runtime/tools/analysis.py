@@ -8,7 +8,7 @@ from pydantic import Field
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Direction, ParallelEdges, Projection
-from graph_kernels.tables import NodeTable
+from graph_kernels.tables import Table
 from runtime.sessions.manifest import Manifest
 from runtime.tools.context import Context
 from runtime.tools.declaration import GRAPH, Cost, Estimate, Tool, tool
@@ -96,7 +96,7 @@ class Analysis:
         number = self._arguments.graph_version
         return self._context.evidence(self.graph, number, *self.notes, parallel_edges=self.rule, **facts)
 
-    def conclude(self, table: NodeTable, evidence: Evidence | None = None, **paging: Any) -> Row:
+    def conclude(self, table: Table, evidence: Evidence | None = None, **paging: Any) -> Row:
         """Stages the table, and returns the fields of `Analysed`."""
         evidence = evidence or self.evidence()
         page = table_page(self._context, table, self._arguments, nodes=self._arguments.nodes, **paging)

@@ -1,21 +1,25 @@
-"""Every tool, by name. A module's tools join by being declared in it."""
+"""Every tool, by name. A tool joins by being declared anywhere in this package."""
 
+import pkgutil
 from collections.abc import Mapping
+from importlib import import_module
 
 from rapidfuzz import process
 
+import runtime.tools
 from runtime.replies import not_found
-from runtime.tools import centrality, files, groups, jobs, loading, lookups, paths, results, versions
 from runtime.tools.declaration import Tool
 
 Catalog = Mapping[str, Tool]
 
-CATALOG: Catalog = {
-    declared.name: declared
-    for module in (files, loading, versions, lookups, results, centrality, groups, paths, jobs)
-    for declared in vars(module).values()
-    if isinstance(declared, Tool)
-}
+
+def _declared() -> Catalog:
+    modules = (module.name for module in pkgutil.walk_packages(runtime.tools.__path__, "runtime.tools."))
+    values = (value for name in modules if name != __name__ for value in vars(import_module(name)).values())
+    return {value.name: value for value in values if isinstance(value, Tool)}
+
+
+CATALOG = _declared()
 
 
 def listed(catalog: Catalog) -> list[Tool]:

@@ -10,7 +10,7 @@ from graph_kernels.errors import NeedsWorker
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.lookup import build_indexes
 from graph_kernels.graph.snapshot import write_snapshot
-from graph_kernels.tables import NodeTable, write_table
+from graph_kernels.tables import Table, write_table
 from runtime.sessions.graphs import OpenGraphs
 from runtime.sessions.manifest import Changes, Manifest, StoredFile, Version
 from runtime.store.blobs import graph_blob, names_blob
@@ -89,7 +89,7 @@ class Context:
         )
         return self.changes.new_version
 
-    def stage_table(self, table: NodeTable, evidence: Evidence) -> str:
+    def stage_table(self, table: Table, evidence: Evidence) -> str:
         result_id = f"res_{self._token}"
         names = names_blob(self.manifest.version(evidence.graph_version).snapshot_id)
         about = {"evidence": evidence.model_dump()}

@@ -10,7 +10,7 @@ from graph_kernels.graph.container import Columns, Graph, SemanticType, StorageT
 from graph_kernels.graph.names import find_node
 from graph_kernels.graph.projection import Direction
 from graph_kernels.graph.properties import property_type
-from graph_kernels.tables import NodeTable
+from graph_kernels.tables import Table
 from runtime.replies import not_found
 from runtime.sessions.manifest import Manifest
 from runtime.tools.analysis import graph_estimate
@@ -244,7 +244,7 @@ def get_neighbors(context: Context, arguments: NeighborArguments) -> Page:
     node = find_node(graph, arguments.node, context.budget)
     nodes, hops = lookup.neighbors(graph, node, arguments.direction, arguments.hops, context.budget)
     page = table_page(
-        context, NodeTable(graph.names, {"hops": hops}, nodes=nodes), arguments, offset=arguments.offset
+        context, Table(graph.names, {"node": nodes, "hops": hops}), arguments, offset=arguments.offset
     )
     scope = f"within {arguments.hops} hop{'s' * (arguments.hops > 1)}, direction {arguments.direction}"
     return Page(

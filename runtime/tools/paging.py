@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import Field
 from pydantic_core import to_json
 
-from graph_kernels.tables import NodeTable, Order
+from graph_kernels.tables import Order, Table
 from runtime.tools.context import Context
 from runtime.tools.declaration import Arguments
 from runtime.tools.evidence import Evidenced
@@ -71,7 +71,7 @@ def spend_on_rows(context: Context, arguments: Paged, available: int) -> None:
 
 def table_page(
     context: Context,
-    table: NodeTable,
+    table: Table,
     arguments: Paged,
     *,
     offset: int = 0,

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from graph_kernels.tables import NodeTable, Order, open_table
+from graph_kernels.tables import Order, Table, open_table
 from runtime.ids import is_id
 from runtime.replies import not_found
 from runtime.sessions.manifest import Manifest
@@ -45,7 +45,7 @@ class ResultArguments(Paged):
     nodes: Nodes = None
 
 
-def open_result(blobs: Blobs, session_id: str, result_id: str) -> tuple[NodeTable, dict[str, Any]]:
+def open_result(blobs: Blobs, session_id: str, result_id: str) -> tuple[Table, dict[str, Any]]:
     """The table and its evidence. The caller has checked whose session this is."""
     if not (is_id(result_id, "res") and blobs.path(session_id, result_id).exists()):
         raise not_found("result", result_id)
@@ -62,8 +62,10 @@ def get_result(context: Context, arguments: ResultArguments) -> Analysed:
     """Reads more rows of an earlier analysis without computing it again, with that analysis's evidence."""
     table, evidence = open_result(context.blobs, context.session_id, arguments.result_id)
     order = Order(arguments.sort.field, arguments.sort.order == "desc") if arguments.sort else None
-    rows_sorted = len(table) if order and order.column == "node" else arguments.offset + arguments.page_size
-    rows_scanned = len(table) if arguments.nodes is None else len(table.names)
+    sorted_by = order or table.order
+    sorts_all = sorted_by and not table.is_quick_to_sort(sorted_by.column)
+    rows_sorted = len(table) if sorts_all else arguments.offset + arguments.page_size
+    rows_scanned = len(table) if arguments.nodes is None else len(table) + len(table.names)
     context.spend(max(rows_scanned / 2, min(rows_sorted, len(table)) * _COST_OF_SORTING))
     page = table_page(context, table, arguments, offset=arguments.offset, order=order, nodes=arguments.nodes)
     return Analysed(result_id=arguments.result_id, evidence=evidence, **page)

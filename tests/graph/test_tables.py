@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graph_kernels.formats.table_writers import WRITERS
-from graph_kernels.tables import NodeTable, Order
+from graph_kernels.tables import Order, Table
 
 READERS = {
     "json": lambda data: json.loads(data)["rows"],
@@ -23,9 +23,7 @@ READERS = {
 
 
 def table_of(names, values):
-    return NodeTable(
-        pa.array(names, pa.large_string()), {"value": np.array(values, float)}, Order("value", True)
-    )
+    return Table(pa.array(names, pa.large_string()), {"value": np.array(values, float)}, Order("value", True))
 
 
 def download(table, table_format):

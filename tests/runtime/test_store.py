@@ -31,7 +31,7 @@ def key(store):
 
 def ready_to_publish(store, key):
     """An owner, and the commit of a running job that has staged a version."""
-    owner, manifest, _, _ = store.run(commits.adopt, key)
+    owner, manifest, _, _ = store.run(commits.adopt, key, Quotas())
     job, _ = store.run(
         commits.submit, owner, Call(new_id("job"), "load_graph", {}, time.time() + 60), Quotas()
     )
@@ -122,7 +122,7 @@ def test_a_commit_writes_the_manifest_the_receipt_the_events_and_the_ledger(stor
 
 
 def new_owner(store, owner, commit):
-    store.run(commits.adopt, owner.session)
+    store.run(commits.adopt, owner.session, Quotas())
 
 
 def new_attempt(store, owner, commit):
@@ -196,7 +196,7 @@ def test_another_scope_finds_nothing(store, key, scope):
     theirs = SessionKey(scope, key.id)
     assert store.run(jobs.find, theirs, commit.job_id) is None
     assert store.run(events.after, theirs, 0, 9) == []
-    for query in (sessions.get, manifests.load, commits.adopt, commits.delete_session):
+    for query in (sessions.get, manifests.load, sessions.claim, commits.delete_session):
         with pytest.raises(CodedError, match="There is no session"):
             store.run(query, theirs)
 

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from graph_kernels.arrays import Floats
 from graph_kernels.graph.names import find_node
 from graph_kernels.graph.projection import Direction
-from graph_kernels.tables import NodeTable, Order
+from graph_kernels.tables import Order, Table
 from runtime.sessions.manifest import Manifest
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool, graph_estimate
 from runtime.tools.context import Context
@@ -64,7 +64,7 @@ def node_centrality(context: Context, arguments: CentralityArguments) -> Analyse
         weighted_by_default=not is_degree,
     )
     scores, evidence = _degree(analysis) if is_degree else _pagerank(analysis, arguments)
-    table = NodeTable(analysis.graph.names, {"value": scores}, Order("value", descending=True))
+    table = Table(analysis.graph.names, {"value": scores}, Order("value", descending=True))
     return Analysed(**analysis.conclude(table, evidence))
 
 

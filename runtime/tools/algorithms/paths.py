@@ -5,7 +5,7 @@ from pydantic import Field
 
 from graph_kernels.graph.names import find_node
 from graph_kernels.graph.projection import Direction
-from graph_kernels.tables import NodeTable, Order
+from graph_kernels.tables import Order, Table
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool
 from runtime.tools.context import Context
 from runtime.tools.fields import MAX_PAGE_ROWS, Node
@@ -48,14 +48,14 @@ def shortest_path(context: Context, arguments: PathArguments) -> ShortestPath:
     if arguments.target is None:
         costs = costs_from(graph, analysis.projection, source)
         reached = np.flatnonzero(np.isfinite(costs)).astype(np.uint32)
-        table = NodeTable(graph.names, {"value": costs[reached]}, Order("value"), reached)
+        table = Table(graph.names, {"node": reached, "value": costs[reached]}, Order("value"))
         return ShortestPath(
             found=True, **analysis.conclude(table, analysis.evidence(scope="reachable nodes"))
         )
 
     path = path_between(graph, analysis.projection, source, find_node(graph, arguments.target))
     if path is None:
-        table = NodeTable(graph.names, {"value": np.empty(0)}, nodes=np.empty(0, np.uint32))
+        table = Table(graph.names, {"node": np.empty(0, np.uint32), "value": np.empty(0)})
         return ShortestPath(found=False, path=[], **analysis.conclude(table))
     names = graph.names.take(path.nodes[:MAX_PAGE_ROWS]).to_pylist()
     shown = fitting(names, _PATH_BYTES) if arguments.is_default_page else names
@@ -66,6 +66,6 @@ def shortest_path(context: Context, arguments: PathArguments) -> ShortestPath:
         value=path.costs[-1],
         hop_count=len(path.nodes) - 1,
         **analysis.conclude(
-            NodeTable(graph.names, {"value": path.costs}, nodes=path.nodes), max_bytes=_ROW_BYTES
+            Table(graph.names, {"node": path.nodes, "value": path.costs}), max_bytes=_ROW_BYTES
         ),
     )

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from graph_kernels.arrays import Integers
-from graph_kernels.tables import NodeTable, Order
+from graph_kernels.tables import Order, Table
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool
 from runtime.tools.context import Context
 from runtime.tools.fields import Real, Whole
@@ -46,7 +46,7 @@ def graph_connectivity(context: Context, arguments: ConnectivityArguments) -> Co
     rule = _CONNECTIVITY_RULES[arguments.method]
     analysis = Analysis(context, arguments, rule, undirected=arguments.method == "weak")
     partition = (weak_components if analysis.undirected else strong_components)(analysis.graph)
-    table = NodeTable(analysis.graph.names, {"component": partition.labels}, Order("component"))
+    table = Table(analysis.graph.names, {"component": partition.labels}, Order("component"))
     return Components(
         value=len(partition.sizes), largest=_largest(partition.sizes), **analysis.conclude(table)
     )
@@ -75,7 +75,7 @@ def community_detection(context: Context, arguments: CommunityArguments) -> Comm
         "Louvain is a heuristic: the modularity is exact, but another partition may score higher."
     )
     found = louvain(analysis.graph, analysis.projection, resolution=arguments.resolution, seed=arguments.seed)
-    table = NodeTable(analysis.graph.names, {"community": found.partition.labels}, Order("community"))
+    table = Table(analysis.graph.names, {"community": found.partition.labels}, Order("community"))
     sizes = found.partition.sizes
     return Communities(
         num_communities=len(sizes),

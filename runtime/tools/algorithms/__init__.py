@@ -1,0 +1,1 @@
+"""The analysis tools, a subject to a file."""
