@@ -1,0 +1,41 @@
+import networkx as nx
+import pytest
+
+from runtime.tools.algorithms import cliques
+from tests.support.graphs import STORAGE, graph_of, random_graph, random_graphs
+from tests.support.methods import Asker, unordered
+
+
+@pytest.mark.parametrize("kind", STORAGE)
+def test_cliques_are_networkxs(tmp_path, kind):
+    for graph in [graph_of(0, [], [], kind=kind), *random_graphs(kind, "real")]:
+        ask = Asker(tmp_path, "clique_analysis", graph)
+        expected = unordered(nx.find_cliques(ask.oracle("both")))
+        assert unordered(ask.groups("find_cliques", "clique")) == expected
+        assert ask.value("clique_number") == max(map(len, expected), default=0)
+        assert ask.nodes("clique_number") in (expected or [[]])
+        assert ask.value("number_of_cliques") == len(expected)
+        assert ask.scores("number_of_cliques") == nx.number_of_cliques(ask.oracle("both"))
+        if graph.num_nodes:
+            holding = [clique for clique in expected if 0 in clique]
+            assert unordered(ask.groups("find_cliques", "clique", node="0")) == holding
+
+
+def test_a_search_that_stops_early_says_so(tmp_path, monkeypatch):
+    ask = Asker(tmp_path, "clique_analysis", random_graph(60, 300))
+    count = ask.value("number_of_cliques")
+    assert ask("find_cliques", max_results=count)["evidence"]["exactness"] == "exact"
+    assert ask("find_cliques", max_results=count - 1)["evidence"]["exactness"] == "bounded"
+    assert ask.refusal("find_cliques", max_results=3, strict=True).code == "NOT_EXACT"
+    monkeypatch.setattr(cliques, "_MOST_CLIQUES_SEARCHED", 5)
+    assert ask("clique_number")["evidence"]["exactness"] == "bounded"
+    assert ask.value("number_of_cliques") == 5
+    assert ask.value("number_of_cliques", strict=True) == count
+
+
+def test_another_methods_argument_is_refused(tmp_path):
+    refusal = Asker(tmp_path, "clique_analysis", random_graph(5, 5)).refusal("clique_number", max_results=3)
+    assert (refusal.code, refusal.message) == (
+        "INVALID_ARGUMENT",
+        "max_results applies only to method=find_cliques.",
+    )
