@@ -7,8 +7,10 @@ wakes the sessions that have unfinished jobs.
 import asyncio
 import time
 from collections import Counter
+from contextlib import suppress
 
 import ray
+from ray.exceptions import RayError
 
 from actors.background import Background, repeat
 from actors.installation import Installation
@@ -45,10 +47,10 @@ class Directory:
         self._blobs = installation.blobs
         self._database = Database(database_url(settings))
         self._server_started_at = server_started_at
-        slots = {Lane.SMALL: max(2, settings.cores // 4), Lane.HEAVY: settings.cores}
+        slots = {Lane.SMALL: max(3, settings.cores // 4), Lane.HEAVY: settings.cores}
         gpus = int(ray.cluster_resources().get("GPU", 0))
-        sessions_per_tenant = max(1, settings.max_session_actors // 3)
-        self._admission = Admission(Capacity(slots, settings.job_memory_bytes, gpus, sessions_per_tenant))
+        heavy_sessions = max(1, settings.max_session_actors - 2)
+        self._admission = Admission(Capacity(slots, settings.job_memory_bytes, gpus, heavy_sessions))
         self._turns: dict[str, asyncio.Event] = {}
         self._admitted: Counter[str] = Counter()
         self._waking: set[SessionKey] = set()
@@ -79,6 +81,15 @@ class Directory:
     async def evict(self, session: SessionKey) -> None:
         """Takes the session from its actor and ends its work. Whatever the store still holds is recovered."""
         await self._pool.evict(session)
+
+    async def stop_job(self, session: SessionKey, job_id: str) -> None:
+        """Enforces a stored cancel. A passivated session runs nothing, so it is not woken for this."""
+        if actor := await self._pool.actor_of(session):
+            # If the actor has died, its successor finds the cancel in the store.
+            with suppress(RayError):
+                await actor.stop_job.remote(session, job_id)
+        else:
+            self._release(job_id)
 
     async def admit(self, ticket: Ticket, released: list[str]) -> int | CodedError:
         """Waits for the job's turn, and returns the threads that it may use."""
@@ -146,12 +157,13 @@ class Directory:
 
     async def _recover(self) -> None:
         """Wakes the sessions with work that nobody is looking after. Doing so twice is harmless."""
-        with_work = await self._database.read(jobs.sessions_with_work)
-        now = time.time()
-        in_queue = {ticket.session for ticket in self._admission.waiting.values() if ticket.deadline_at > now}
-        has_turn = {ticket.session for ticket in self._admission.running.values()}
-        for session in (set(with_work) - in_queue) | has_turn:
-            self._wake(session)
+        earliest_deadlines = await self._database.read(jobs.sessions_with_work)
+        in_queue, now = {ticket.session for ticket in self._admission.waiting.values()}, time.time()
+        for session, deadline_at in earliest_deadlines.items():
+            if session not in in_queue or deadline_at <= now:
+                self._wake(session)
+        for ticket in self._admission.running.values():
+            self._wake(ticket.session)
 
     async def _sweep(self) -> None:
         written_before = max(self._server_started_at, time.time() - _STAGING_SECONDS)

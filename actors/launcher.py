@@ -51,7 +51,7 @@ _ORPHAN_SECONDS = 5
 
 
 def check_ports(settings: Settings) -> None:
-    was_killed = _scratch_link(settings).is_symlink()
+    was_killed = scratch_link(settings).is_symlink()
     give_up_at = time.monotonic() + (_ORPHAN_SECONDS if was_killed else 0)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     for port in range(settings.port, settings.port + settings.replicas):
@@ -119,14 +119,14 @@ def _end_descendants() -> None:
                 time.sleep(0.01)
 
 
-def _scratch_link(settings: Settings) -> Path:
-    return settings.data_dir / "ray"
+def scratch_link(settings: Settings) -> Path:
+    return settings.data_dir / "graphray-ray"
 
 
 @contextmanager
 def _scratch_folder(settings: Settings) -> Iterator[Path]:
     """Ray's sockets and logs. It lies in /tmp, because a socket's path must be short."""
-    link, prefix = _scratch_link(settings), "graphray-"
+    link, prefix = scratch_link(settings), "graphray-"
 
     def remove() -> None:
         if link.is_symlink():

@@ -90,6 +90,10 @@ class Pool:
                 if binding := await self._offer(await self._choose(asked_at), session, lookup):
                     return binding
 
+    async def actor_of(self, session: SessionKey) -> Any:
+        await self._settled(session)
+        return self.bound[session].actor if session in self.bound else None
+
     def renew(self, owner: Owner) -> bool:
         slot = self.bound.get(owner.session)
         if slot is None or slot.owner != owner:
@@ -142,7 +146,7 @@ class Pool:
                     self._grow()
                 if slot := self._least_needed(now):
                     return slot
-                await asyncio.sleep(0.001)
+                await asyncio.sleep(min(_RETRY_SECONDS, 0.001 + (now - asked_at) / 20))
             return self.free.pop()
 
     def _least_needed(self, now: float) -> Slot | None:

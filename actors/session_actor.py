@@ -96,11 +96,9 @@ class SessionActor:
             return None
         return status, body
 
-    async def stop_job(self, owner: Owner, job_id: str) -> bool | None:
-        if live := await self._live_for(owner):
-            live.stop_job(job_id)
-            return True
-        return None
+    async def stop_job(self, session: SessionKey, job_id: str) -> None:
+        if self._live and self._live.owner.session == session:
+            self._live.stop_job(job_id)
 
     async def report(
         self, session: SessionKey, job_id: str, generation: int, progress: float, message: str

@@ -9,6 +9,7 @@ import ray
 
 from actors.directory import Directory
 from actors.installation import ACTOR_OPTIONS, DIRECTORY_NAME, Installation
+from actors.launcher import scratch_link
 from graph_kernels.errors import CodedError
 
 _USUAL_WARMING_SECONDS = 5
@@ -17,7 +18,7 @@ _VITAL_PROCESSES = ("raylet", "gcs_server")
 
 class Supervisor:
     def __init__(self, installation: Installation) -> None:
-        self._logs = installation.settings.data_dir / "ray"
+        self._logs = scratch_link(installation.settings)
         self._vital = [child for child in psutil.Process().children() if child.name() in _VITAL_PROCESSES]
         directory_class: Any = ray.remote(Directory)
         self._directory = directory_class.options(

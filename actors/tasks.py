@@ -42,6 +42,7 @@ def run_attempt(installation: Installation, attempt: Attempt, owner_name: str) -
     import numba
 
     graphs = _prepare_process(installation)
+    graphs.close_deleted()
     numba.set_num_threads(min(attempt.threads, numba.config.NUMBA_NUM_THREADS))
     pa.set_cpu_count(attempt.threads)
 

@@ -1,7 +1,6 @@
 """A session actor's side of Ray tasks: asking for a turn, running an attempt, and ending it."""
 
 import asyncio
-from contextlib import suppress
 from typing import Any
 
 import ray
@@ -15,6 +14,7 @@ from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane, Ticket
 
 _RELEASE_DELAY_SECONDS = 0.002
+_SMALL_TASK_GRACE_SECONDS = 0.2
 
 
 class RayWorkers:
@@ -35,13 +35,9 @@ class RayWorkers:
         task = self._tasks[lane].options(num_gpus=attempt.gpus) if attempt.gpus else self._tasks[lane]
         reference = task.remote(self._installation, attempt, self._owner_name)
         try:
-            outcome: Outcome = await reference
+            outcome: Outcome = await asyncio.shield(reference)
         except asyncio.CancelledError:
-            # Only force reaches into a compiled loop. The reference resolves once the process has gone.
-            ray.cancel(reference, force=True)
-            with suppress(RayError):
-                await reference
-            self._directory.replace_worker.remote(lane)
+            await self._end(reference, lane)
             raise
         except OutOfMemoryError:
             self._directory.replace_worker.remote(lane)
@@ -52,6 +48,18 @@ class RayWorkers:
             self._directory.replace_worker.remote(lane)
             raise WorkerLost from None
         return outcome
+
+    async def _end(self, reference: Any, lane: Lane) -> None:
+        """Returns once the task has ended or its process has gone."""
+        ended = asyncio.gather(reference, return_exceptions=True)
+        # A small task ends by itself sooner than its worker, which other tenants share, can be replaced.
+        if lane is Lane.SMALL:
+            await asyncio.wait([ended], timeout=_SMALL_TASK_GRACE_SECONDS)
+        if not ended.done():
+            # Only force reaches into a compiled loop.
+            ray.cancel(reference, force=True)
+            await ended
+            self._directory.replace_worker.remote(lane)
 
     def release(self, job_id: str) -> None:
         """The job's reply goes out first. If the session asks again meanwhile, one message does for both."""

@@ -120,7 +120,9 @@ def _is_plain_numbers(array: pa.Array) -> bool:
 
 def _smallest(keys: np.ndarray, count: int) -> Integers:
     """As a stable sort would give them, but in linear time when only a page is wanted."""
-    if not 0 < count < len(keys):
+    if count == 0:
+        return np.empty(0, np.int64)
+    if count >= len(keys):
         return np.argsort(keys, kind="stable")[:count]
     # The page of a sample bounds the page of the whole, and few keys lie below that bound.
     sample = keys[:: math.isqrt(len(keys) // count)]

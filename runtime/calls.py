@@ -18,6 +18,7 @@ from runtime.jobs.watcher import Watcher
 from runtime.replies import PENDING, Reply, not_found, parse
 from runtime.scheduling.batch import Step, run_batch
 from runtime.scheduling.conflicts import BARRIER
+from runtime.sessions.manifest import Blob
 from runtime.store.database import Database
 from runtime.telemetry import traceparent
 from runtime.tenancy.scope import SessionKey
@@ -36,6 +37,7 @@ class CallOptions:
     deadline_seconds: float | None = None
     # What makes a retry the same request, where that is not simply the arguments.
     identity: object = None
+    staged: Blob | None = None
 
 
 class ToolCaller:
@@ -110,6 +112,8 @@ class ToolCaller:
             use_cache=options.use_cache,
             fingerprint=digest(tool.name, options.identity or arguments) if key else None,
             traceparent=traceparent(),
+            staged_blob=options.staged.name if options.staged else None,
+            staged_bytes=options.staged.size if options.staged else 0,
         )
         give_up_at = time.monotonic() + wait
         reply = await self._owners.call(session, call, wait)

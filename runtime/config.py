@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,7 +33,11 @@ def _usable_cores() -> int:
 
 
 def _share_of_memory(share: float) -> int:
-    return int(psutil.virtual_memory().total * share)
+    total = psutil.virtual_memory().total
+    # A container's limit. The file is absent outside one, and reads "max" where there is none.
+    with suppress(OSError, ValueError):
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return int(total * share)
 
 
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]

@@ -1,5 +1,6 @@
 """Answers as they travel and are stored: JSON that is encoded once, with a status."""
 
+from collections.abc import ValuesView
 from typing import Any, NamedTuple, TypeVar
 
 import orjson
@@ -10,6 +11,9 @@ from graph_kernels.errors import CodedError, quoted
 Model = TypeVar("Model", bound=BaseModel)
 
 PENDING = 202
+# Validation holds the interpreter, so that other callers wait for it. These keep it brief.
+MAX_VALUES = 200_000
+MAX_NAMED_ARGUMENTS = 100
 
 # A code that is not listed is a fault in the caller's input: 404 if it ends in NOT_FOUND, else 400.
 _STATUS_OF = {
@@ -76,6 +80,10 @@ class Reply(NamedTuple):
     def failed(self) -> bool:
         return self.status >= 400
 
+    @property
+    def may_pass_later(self) -> bool:
+        return self.status in (_STATUS_OF["QUOTA_EXCEEDED"], _STATUS_OF["STORAGE_FULL"])
+
     def next_job_id(self) -> str | None:
         """The job that holds the real answer, if this reply only points to one."""
         # Spares the parsing of long replies.
@@ -103,6 +111,7 @@ def invalid_arguments(problems: list[Any], hint: str = "") -> CodedError:
 
 
 def parse(model: type[Model], value: object) -> Model:
+    _check_size(value)
     try:
         return model.model_validate(value)
     except ValidationError as error:
@@ -110,3 +119,19 @@ def parse(model: type[Model], value: object) -> Model:
         has_extra = any(problem["type"] == "extra_forbidden" for problem in problems)
         hint = f"Accepted here: {', '.join(model.model_fields) or 'nothing'}." if has_extra else ""
         raise invalid_arguments(problems, hint) from None
+
+
+def _check_size(value: object) -> None:
+    if isinstance(value, dict) and len(value) > MAX_NAMED_ARGUMENTS:
+        raise CodedError("LIMIT_EXCEEDED", f"A request has at most {MAX_NAMED_ARGUMENTS} named arguments.")
+    count, containers = 0, [value]
+    while containers:
+        container = containers.pop()
+        items = container.values() if isinstance(container, dict) else container
+        if isinstance(items, list | ValuesView):
+            count += len(items)
+            if count > MAX_VALUES:
+                raise CodedError(
+                    "LIMIT_EXCEEDED", f"A request holds at most {MAX_VALUES:,} values. Upload a file."
+                )
+            containers += (item for item in items if isinstance(item, dict | list))

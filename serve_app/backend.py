@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from runtime.calls import ToolCaller
 from runtime.config import Settings
 from runtime.jobs.ports import Owners
+from runtime.sessions.deletion import delete_session
 from runtime.store.blobs import Blobs
 from runtime.store.database import Database
+from runtime.store.receipts import Receipt
 from runtime.tenancy.authentication import Authenticator
+from runtime.tenancy.scope import SessionKey
 from serve_app.metrics import Metrics
 
 
@@ -22,3 +25,6 @@ class Backend:
     authenticator: Authenticator
     metrics: Metrics
     cluster_figures: Callable[[], Awaitable[dict[str, dict[str, int]]]]
+
+    async def delete_session(self, session: SessionKey, receipt: Receipt | None = None) -> None:
+        await delete_session(self.database, self.owners, self.blobs, session, receipt)

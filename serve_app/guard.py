@@ -15,7 +15,7 @@ from serve_app.backend import Backend
 from serve_app.http.wire import claimed_scope, respond
 
 MAX_FILE_BYTES = 256 * 2**20
-MAX_JSON_BYTES = 64 * 2**20
+MAX_JSON_BYTES = 32 * 2**20
 
 OPEN_PATHS = frozenset({"/health", "/ready", "/openapi.json"})
 _LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "::1"})

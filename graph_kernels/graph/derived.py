@@ -30,6 +30,9 @@ class Derived:
         if key not in self._views:
             self._views[key] = build() if self._folder is None else self._map(self._folder / key, kind, build)
         view: View = self._views[key]
+        if self._folder and self._may_build and not (self._folder / key).exists():
+            # The file was trimmed, and a process that may not build could be waiting for it.
+            _write_and_map(self._folder / key, view)
         return view
 
     def _map(self, path: Path, kind: type[View], build: Callable[[], View]) -> View:

@@ -16,7 +16,7 @@ from graph_kernels.graph.names import name_table
 from graph_kernels.graph.projection import Direction
 
 # One step of a search costs about as much as scanning this many edges.
-_COST_OF_A_HOP = 1000
+COST_OF_A_HOP = 1000
 
 
 class Incidence(NamedTuple):
@@ -92,7 +92,7 @@ def neighbors(
         for offsets, edges, far_ends in sides:
             starts = offsets[frontier].astype(np.int64)
             lengths = offsets[frontier + 1] - starts
-            budget -= _COST_OF_A_HOP + lengths.sum()
+            budget -= COST_OF_A_HOP + lengths.sum()
             if budget < 0:
                 raise NeedsWorker
             reached.append(far_ends[edges[_ranges(starts, lengths)]])

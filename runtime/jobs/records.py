@@ -22,6 +22,9 @@ class Call(NamedTuple):
     # Present with an idempotency key: tells a retry from another request under the same key.
     fingerprint: str | None = None
     traceparent: str | None = None
+    # A blob that the ingress has staged for the job, and that is removed unless the job succeeds.
+    staged_blob: str | None = None
+    staged_bytes: int = 0
 
 
 class Owner(NamedTuple):

@@ -22,6 +22,8 @@ class Request(NamedTuple):
     tool: Tool
     arguments: BaseModel
     access: Access
+    # The answer has been sought at hand already, in vain.
+    was_sought: bool = False
 
     @classmethod
     def of(cls, call: Call, catalog: Catalog) -> "Request":

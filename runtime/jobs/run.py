@@ -63,13 +63,13 @@ class JobRun:
         call = self.request.call
         with span(f"job {call.tool}", call.traceparent, job_id=call.job_id):
             defaults = self._held.services.settings.quotas
-            # The session seeks the answer at hand before it makes a job of a call that need not wait.
-            has_just_looked = self.has_lease.is_set() and not (call.as_job or self._recovered)
             self.job, quotas = self._recovered or await self._held.write(commits.submit, call, defaults)
             self.stored.set_result(None)
             if not self.job.has_ended:
-                await self._run_to_end(quotas, has_just_looked)
+                await self._run_to_end(quotas)
                 job = self.job
+                if call.staged_blob and job.status is not Status.DONE:
+                    self._held.services.blobs.remove(job.session.id, [call.staged_blob])
                 log(
                     "job ended",
                     tenant=job.session.scope.tenant,
@@ -79,10 +79,10 @@ class JobRun:
                 )
         return self.job.answer
 
-    async def _run_to_end(self, quotas: Quotas, has_just_looked: bool) -> None:
+    async def _run_to_end(self, quotas: Quotas) -> None:
         try:
             await self._unless_stopped(self.has_lease.wait())
-            if not has_just_looked and (reply := await self._held.answer_at_hand(self.request)):
+            if not self.request.was_sought and (reply := await self._held.answer_at_hand(self.request)):
                 if await self._start(self._next_attempt(threads=0)):
                     self.job = await self._held.finish(self.job, Outcome(reply, cpu_seconds=0))
             elif self.request.tool.cost is Cost.MANIFEST:
@@ -104,7 +104,7 @@ class JobRun:
         estimate = request.tool.estimate(request.arguments, self._held.manifest)
         lane = Lane.SMALL if estimate.work <= SMALL_WORK and not estimate.gpus else Lane.HEAVY
         while not self.job.has_ended:
-            needs = (estimate.memory_bytes, estimate.gpus, request.call.deadline_at)
+            needs = (estimate.memory_bytes, estimate.gpus)
             ticket = Ticket(self.job.id, self.job.session, lane, quotas, request.access, *needs)
             try:
                 attempt = self._next_attempt(await self._admit(ticket), estimate.gpus)

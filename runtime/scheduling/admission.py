@@ -4,7 +4,6 @@ A pure state machine: tickets go in, and the tickets that may start come out.
 """
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -32,7 +31,6 @@ class Ticket:
     access: Access
     memory_bytes: int = 0
     gpus: int = 0
-    deadline_at: float = math.inf
 
     @property
     def tenant(self) -> str:
@@ -44,8 +42,8 @@ class Capacity:
     slots: Mapping[Lane, int]
     memory_bytes: int
     gpus: int
-    # Running work pins its session's actor, so one tenant must leave some of the pool to the others.
-    sessions_per_tenant: int
+    # Running work pins its session's actor, so heavy jobs must leave some of the pool to everything else.
+    heavy_sessions: int
 
     def check_fits(self, ticket: Ticket) -> None:
         """Refuses a job that no amount of waiting would make room for."""
@@ -127,18 +125,18 @@ class Admission:
     def _eligible(self, lane: Lane, share: Counter[str]) -> Iterator[Ticket]:
         """The tickets that hold their leases and are within their tenant's quotas, oldest first."""
         gpus: Counter[str] = Counter()
-        pinned: dict[str, set[str]] = {}
         for ticket in self.running.values():
             gpus[ticket.tenant] += ticket.gpus
-            if ticket.lane is lane:
-                pinned.setdefault(ticket.tenant, set()).add(ticket.session.id)
+        pinned = {ticket.session for ticket in self.running_in(lane)}
+        may_pin = lane is Lane.SMALL or len(pinned) < self._capacity.heavy_sessions
+        # A job may prove slower than its estimate, so no tenant gets the whole small lane.
+        most = self._capacity.slots[lane] - (lane is Lane.SMALL)
         for ticket in self.waiting.values():
-            sessions = pinned.get(ticket.tenant, set())
             if (
                 ticket.lane is lane
                 and self._leases.holds(ticket.job_id)
-                and share[ticket.tenant] < ticket.quotas.max_running_jobs
+                and share[ticket.tenant] < min(most, ticket.quotas.max_running_jobs)
                 and (not ticket.gpus or gpus[ticket.tenant] + ticket.gpus <= ticket.quotas.max_gpus)
-                and (ticket.session.id in sessions or len(sessions) < self._capacity.sessions_per_tenant)
+                and (may_pin or ticket.session in pinned)
             ):
                 yield ticket

@@ -70,4 +70,5 @@ class HeldSession:
             self.manifest = new
         if freed:
             await asyncio.to_thread(self.services.blobs.remove, job.session.id, freed)
+            self.graphs.close_deleted()
         return job

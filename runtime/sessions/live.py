@@ -64,23 +64,18 @@ class LiveSession:
 
     async def answer_at_hand(self, call: Call) -> Reply | None:
         """None if the call must become a job."""
-        self.last_used = time.monotonic()
-        try:
-            request = Request.of(call, self._held.services.catalog)
-            if call.as_job or call.job_id in self._runs or not self._leases.would_grant(request.access):
-                return None
-            return await self._held.answer_at_hand(request)
-        except Exception as error:
-            return Reply.failure(explain(error))
+        answer = await self._answer_or_request(call)
+        return answer if isinstance(answer, Reply) else None
 
     async def call(self, call: Call, wait: float) -> Reply:
         """The call's answer or, after `wait` seconds, its job."""
-        if reply := await self.answer_at_hand(call):
-            return reply
+        answer = await self._answer_or_request(call)
+        if isinstance(answer, Reply):
+            return answer
         if not self.is_open:
             raise NotOwner
         if call.job_id not in self._runs:
-            self._begin(Request.of(call, self._held.services.catalog))
+            self._begin(answer)
         try:
             return await self._await_answer(call, wait)
         except CodedError as conflict:
@@ -104,6 +99,16 @@ class LiveSession:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _answer_or_request(self, call: Call) -> Reply | Request:
+        self.last_used = time.monotonic()
+        try:
+            request = Request.of(call, self._held.services.catalog)
+            if call.as_job or call.job_id in self._runs or not self._leases.would_grant(request.access):
+                return request
+            return await self._held.answer_at_hand(request) or request._replace(was_sought=True)
+        except Exception as error:
+            return Reply.failure(explain(error))
 
     def _begin(self, request: Request, recovered: tuple[Job, Quotas] | None = None) -> None:
         job_id = request.call.job_id

@@ -8,11 +8,13 @@ import sqlalchemy as sa
 from graph_kernels.errors import CodedError
 from runtime.jobs.records import Call, Job, Outcome, Owner
 from runtime.jobs.states import Status, Trigger
-from runtime.sessions.manifest import Manifest
+from runtime.sessions.manifest import Blob, Manifest
 from runtime.store import events, jobs, ledger, manifests, receipts, sessions, tenants
 from runtime.store.sessions import Fenced
 from runtime.tenancy.quotas import Quotas
 from runtime.tenancy.scope import SessionKey
+
+_FREE_REPLY_BYTES = 16 * 1024
 
 
 class Adopted(NamedTuple):
@@ -50,17 +52,27 @@ def adopt(connection: sa.Connection, session: SessionKey, defaults: Quotas) -> A
 def submit(connection: sa.Connection, owner: Owner, call: Call, defaults: Quotas) -> tuple[Job, Quotas]:
     """Records the call as a queued job, or returns the job that it already is."""
     sessions.check_owner(connection, owner)
-    tenant = owner.session.scope.tenant
-    quotas = tenants.get(connection, tenant).quotas_over(defaults)
+    tenant = tenants.get(connection, owner.session.scope.tenant)
+    quotas = tenant.quotas_over(defaults)
     if job := jobs.find(connection, owner.session, call.job_id):
         receipts.check_same_request(job.fingerprint, call.fingerprint)
-        return job, quotas
-    if jobs.count_unfinished(connection, tenant) >= quotas.max_queued_jobs:
-        message = (
-            f"The tenant has reached its max_queued_jobs of {quotas.max_queued_jobs}. Wait for some to end."
-        )
-        raise CodedError("QUOTA_EXCEEDED", message)
-    return jobs.insert(connection, owner.session, call), quotas
+        # A caller who was told to try again does so under the same idempotency key.
+        if not (call.fingerprint and job.reply and job.reply.may_pass_later):
+            return job, quotas
+        jobs.forget(connection, job)
+    job = jobs.insert(connection, owner.session, call)
+    backlog = jobs.backlog(connection, tenant.id)
+    if backlog.jobs > quotas.max_queued_jobs:
+        raise _too_much(f"max_queued_jobs of {quotas.max_queued_jobs:,}")
+    if backlog.argument_bytes > quotas.max_queued_bytes:
+        raise _too_much(f"max_queued_bytes of {quotas.max_queued_bytes:,}")
+    if call.staged_bytes and backlog.staged_bytes > call.staged_bytes:
+        tenants.check_stored_bytes(tenant.stored_bytes + backlog.staged_bytes, quotas)
+    return job, quotas
+
+
+def _too_much(quota: str) -> CodedError:
+    return CodedError("QUOTA_EXCEEDED", f"The tenant has reached its {quota}. Wait for some jobs to end.")
 
 
 def start(connection: sa.Connection, owner: Owner, job_id: str, threads: int, gpus: int) -> Job:
@@ -107,7 +119,11 @@ def finish(
         if commit.head not in (None, head):
             raise Fenced
 
-    saved = manifests.save(connection, session.id, commit.old, commit.new, outcome.changes.blobs)
+    stored = list(outcome.changes.blobs)
+    if len(outcome.reply.body) > _FREE_REPLY_BYTES:
+        # It lies in the job's row and not in a file, but counts towards the quota all the same.
+        stored.append(Blob(job.id, len(outcome.reply.body)))
+    saved = manifests.save(connection, session.id, commit.old, commit.new, stored)
     if saved.added_bytes:
         tenant = tenants.add_stored_bytes(connection, session.scope.tenant, saved.added_bytes)
         if saved.added_bytes > 0:

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 import sqlalchemy as sa
@@ -25,7 +25,9 @@ _SELECT = sa.select(jobs).where(jobs.c.id == sa.bindparam("job"), *_OWN)
 _CACHED = sa.select(jobs.c.reply_body).where(jobs.c.cache_key == sa.bindparam("key"), *_OWN).limit(1)
 _UNFINISHED = sa.select(jobs, calls.c.call).join_from(calls, jobs, calls.c.job_id == jobs.c.id)
 _UNFINISHED_HERE = _UNFINISHED.where(calls.c.session_id == sa.bindparam("session"))
-_COUNT_UNFINISHED = sa.select(sa.func.count()).where(calls.c.tenant == sa.bindparam("tenant"))
+_BACKLOG = sa.select(
+    sa.func.count(), sa.func.sum(sa.func.length(calls.c.call)), sa.func.sum(calls.c.staged_bytes)
+).where(calls.c.tenant == sa.bindparam("tenant"))
 _INSERT = jobs.insert()
 _INSERT_CALL = calls.insert()
 _UPDATE = jobs.update().where(jobs.c.id == sa.bindparam("job"))
@@ -37,13 +39,26 @@ _LOST = Reply.failure(
 )
 
 
+class Backlog(NamedTuple):
+    """A tenant's jobs that have not ended."""
+
+    jobs: int
+    argument_bytes: int
+    staged_bytes: int
+
+
 def insert(connection: sa.Connection, session: SessionKey, call: Call) -> Job:
     job = Job(call.job_id, session, call.tool, fingerprint=call.fingerprint, created_at=time.time())
     where = {"session_id": session.id, "tenant": session.scope.tenant}
     identity = {"id": job.id, "user": session.scope.user, "tool": job.tool, "fingerprint": job.fingerprint}
     arrival = {"arrival": _announce(connection, job), "created_at": job.created_at}
     connection.execute(_INSERT, where | identity | arrival | _changing_columns(job))
-    connection.execute(_INSERT_CALL, where | {"job_id": job.id, "call": orjson.dumps(call._asdict())})
+    waiting = {
+        "deadline_at": call.deadline_at,
+        "staged_bytes": call.staged_bytes,
+        "call": orjson.dumps(call._asdict()),
+    }
+    connection.execute(_INSERT_CALL, {"job_id": job.id, **where, **waiting})
     return job
 
 
@@ -87,8 +102,12 @@ def unfinished(connection: sa.Connection, session: SessionKey) -> list[tuple[Job
     return [(_job(row), Call(**orjson.loads(row.call))) for row in rows]
 
 
-def count_unfinished(connection: sa.Connection, tenant: str) -> int:
-    return connection.execute(_COUNT_UNFINISHED, {"tenant": tenant}).scalar_one()
+def backlog(connection: sa.Connection, tenant: str) -> Backlog:
+    return Backlog(*(int(total or 0) for total in connection.execute(_BACKLOG, {"tenant": tenant}).one()))
+
+
+def forget(connection: sa.Connection, job: Job) -> None:
+    connection.execute(jobs.delete().where(jobs.c.id == job.id))
 
 
 def unfinished_by_status(connection: sa.Connection) -> dict[str, int]:
@@ -96,9 +115,11 @@ def unfinished_by_status(connection: sa.Connection) -> dict[str, int]:
     return dict.fromkeys(UNFINISHED, 0) | dict(connection.execute(query).all())
 
 
-def sessions_with_work(connection: sa.Connection) -> list[SessionKey]:
-    query = _UNFINISHED.with_only_columns(jobs.c.tenant, jobs.c.user, jobs.c.session_id).distinct()
-    return [SessionKey(Scope(tenant, user), id_) for tenant, user, id_ in connection.execute(query)]
+def sessions_with_work(connection: sa.Connection) -> dict[SessionKey, float]:
+    """Each with the earliest deadline among its jobs."""
+    session = (jobs.c.tenant, jobs.c.user, jobs.c.session_id)
+    query = _UNFINISHED.with_only_columns(*session, sa.func.min(calls.c.deadline_at)).group_by(*session)
+    return {SessionKey(Scope(tenant, user), id_): at for tenant, user, id_, at in connection.execute(query)}
 
 
 def advance(

@@ -66,7 +66,8 @@ def _find_blobs(connection: sa.Connection, data_dir: Path) -> Blobs:
     if store_id is None:
         store_id = new_id("store")
         connection.execute(schema.store.insert(), {"id": store_id})
-    blobs = Blobs(data_dir / store_id, data_dir / "cache")
+    # Both are named after the store, so neither can be a folder that the user already had.
+    blobs = Blobs(data_dir / store_id, data_dir / f"cache_{store_id}")
     if not blobs.root.exists() and connection.scalar(sa.select(schema.blobs.c.name).limit(1)):
         raise _refusal(str(data_dir), f"the database's graphs are in a folder {store_id}, which is not there")
     blobs.create_root()

@@ -123,6 +123,8 @@ calls = sa.Table(
     sa.Column("job_id", sa.Text, primary_key=True),
     _session_id(primary_key=False),
     _required("tenant", sa.Text),
+    _required("deadline_at", sa.Double),
+    _required("staged_bytes", sa.BigInteger),
     _required("call", sa.LargeBinary),
     sa.Index("calls_by_session", "session_id"),
     sa.Index("calls_by_tenant", "tenant"),

@@ -5,7 +5,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from graph_kernels.errors import CodedError
 from runtime.ids import is_id, new_id
 from runtime.jobs.records import Owner
 from runtime.replies import not_found
@@ -29,8 +28,7 @@ class Fenced(Exception):
 
 
 def create(connection: sa.Connection, scope: Scope, /, **details: Any) -> sa.Row[Any]:
-    if tenants.ensure(connection, scope.tenant).state == "deleted":
-        raise CodedError("TENANT_SUSPENDED", "This tenant is deleted.")
+    tenants.ensure_not_deleted(connection, scope.tenant)
     counters = {"epoch": 0, "head": 0, "next_version": 1, "last_seq": 0}
     values = {"id": new_id("ses"), **scope._asdict(), "created_at": time.time(), **counters, **details}
     row = connection.execute(_INSERT, values).one()

@@ -1,6 +1,7 @@
 """Removes what crashes left behind, and keeps the cache of derived data within its size."""
 
 import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from runtime.store.blobs import Blobs
 from runtime.store.database import Database
 from runtime.store.schema import calls, sessions
 
+_BEING_WRITTEN_SECONDS = 300
+
 
 def sweep_blobs(database: Database, blobs: Blobs, written_before: float) -> None:
     """Removes old files that no commit names. A session with work under way is left for next time."""
-    for folder in blobs.root.iterdir():
+    for folder in blobs.root.glob("ses_*"):
         with suppress(FileNotFoundError):
             # Listed before the store is asked, so that a blob committed in between is seen as named.
             old = {path.name for path in folder.iterdir() if path.stat().st_mtime < written_before}
@@ -30,13 +33,13 @@ def sweep_blobs(database: Database, blobs: Blobs, written_before: float) -> None
 def trim_cache(cache: Path, max_bytes: int) -> None:
     """Removes the views of whole snapshots, oldest first. Processes that have mapped them are unharmed."""
     snapshots = []
-    for folder in cache.glob("*/*"):
+    for folder in cache.glob("ses_*/graph_*"):
         with suppress(FileNotFoundError):
-            size = sum(path.stat().st_size for path in folder.iterdir())
+            size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
             snapshots.append((folder.stat().st_mtime, size, folder))
     excess = sum(size for _, size, _ in snapshots) - max_bytes
-    for _, size, folder in sorted(snapshots):
-        if excess <= 0:
+    for written_at, size, folder in sorted(snapshots):
+        if excess <= 0 or written_at > time.time() - _BEING_WRITTEN_SECONDS:
             break
         shutil.rmtree(folder, ignore_errors=True)
         excess -= size

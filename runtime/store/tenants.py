@@ -35,11 +35,13 @@ class Tenant:
         return defaults.model_copy(update=self.quotas) if self.quotas else defaults
 
 
-def ensure(connection: sa.Connection, tenant: str) -> Tenant:
-    if found := find(connection, tenant):
-        return found
-    insert_if_absent(connection, tenants, id=tenant, state="active", quotas={}, stored_bytes=0)
-    return get(connection, tenant)
+def ensure_not_deleted(connection: sa.Connection, tenant: str) -> Tenant:
+    found = find(connection, tenant)
+    if found is None:
+        insert_if_absent(connection, tenants, id=tenant, state="active", quotas={}, stored_bytes=0)
+    elif found.state == "deleted":
+        raise CodedError("TENANT_SUSPENDED", "That tenant is deleted, and its name is kept for its ledger.")
+    return found or get(connection, tenant)
 
 
 def find(connection: sa.Connection, tenant: str) -> Tenant | None:

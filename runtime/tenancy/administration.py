@@ -13,7 +13,7 @@ from graph_kernels.errors import CodedError
 from runtime.ids import is_id, new_id
 from runtime.replies import not_found, parse
 from runtime.store import jobs, keys, ledger, tenants
-from runtime.store.receipts import Answer, Receipt
+from runtime.store.receipts import Answer
 from runtime.tenancy.authentication import Caller
 from runtime.tenancy.quotas import Quotas
 from runtime.tenancy.scope import OPERATOR_SCOPE, Scope, ScopeName
@@ -42,11 +42,13 @@ class TenantChange(Arguments):
     quotas: dict[str, int | float | None] = {}  # noqa: RUF012
 
 
-def new_secret(caller: Caller | None = None, receipt: Receipt | None = None) -> str:
-    """A retry must return the same key, yet no key is stored: so it derives from the caller's own."""
-    if caller and receipt:
-        return "gr_" + hmac.digest(caller.secret.encode(), receipt.id.encode(), "sha256").hex()
+def new_secret() -> str:
     return "gr_" + secrets.token_hex(32)
+
+
+def derived_secret(seed: str, key_id: str) -> str:
+    """A retry must return the same key, yet no key is stored: so it derives from what the caller holds."""
+    return "gr_" + hmac.digest(seed.encode(), key_id.encode(), "sha256").hex()
 
 
 def managed_tenant(caller: Caller) -> str | None:
@@ -55,16 +57,16 @@ def managed_tenant(caller: Caller) -> str | None:
     return None if caller.role == "operator" else caller.scope.tenant
 
 
-def create_key(connection: sa.Connection, caller: Caller, wanted: NewKey, secret: str) -> Answer:
+def create_key(connection: sa.Connection, caller: Caller, wanted: NewKey, seed: str) -> Answer:
     # Metrics describe the whole server, so a key to them is the operator's to give.
     if wanted.gateway or wanted.role == "metrics" or wanted.tenant != managed_tenant(caller):
         caller.require()
-    if wanted.tenant and tenants.ensure(connection, wanted.tenant).state == "deleted":
-        raise CodedError("TENANT_SUSPENDED", "That tenant is deleted, and its name is kept for its ledger.")
+    if wanted.tenant:
+        tenants.ensure_not_deleted(connection, wanted.tenant)
     expires_at = wanted.expires_at.timestamp() if wanted.expires_at else None
     role: keys.Role = "gateway" if wanted.gateway else wanted.role
     key = keys.Key(new_id("key"), wanted.tenant, wanted.user, role, time.time(), expires_at)
-    keys.insert(connection, key, secret)
+    keys.insert(connection, key, derived_secret(seed, key.key_id))
     _record(connection, caller, key.tenant, "create_key", key_id=key.key_id, for_user=key.user, role=role)
     return asdict(key)
 
@@ -94,7 +96,7 @@ def describe_tenant(connection: sa.Connection, tenant: tenants.Tenant, defaults:
     usage = {
         **spent,
         "stored_bytes": tenant.stored_bytes,
-        "unfinished_jobs": jobs.count_unfinished(connection, tenant.id),
+        "unfinished_jobs": jobs.backlog(connection, tenant.id).jobs,
     }
     quotas = tenant.quotas_over(defaults).model_dump()
     return {
@@ -112,7 +114,7 @@ def change_tenant(
     if caller.role != "operator":
         visible_tenant(connection, caller, name)
     caller.require()
-    tenant = tenants.ensure(connection, name)
+    tenant = tenants.ensure_not_deleted(connection, name)
     overrides = {key: value for key, value in {**tenant.quotas, **change.quotas}.items() if value is not None}
     state = tenant.state if change.suspended is None else "suspended" if change.suspended else "active"
     tenants.update(connection, name, state, parse(Quotas, overrides).model_dump(exclude_unset=True))

@@ -12,6 +12,7 @@ class Quotas(BaseModel):
 
     max_running_jobs: Count = Field(64, ge=1, description="In each lane; further jobs wait.")
     max_queued_jobs: Count = Field(2000, description="Jobs that have not ended; further calls get 429.")
+    max_queued_bytes: Count = Field(2**28, description="Of the arguments of jobs that have not ended.")
     max_gpus: Count = 64
     max_stored_bytes: Count = Field(2**40, description="Files, graph versions and results.")
     requests_per_second: float = Field(10_000, gt=0, allow_inf_nan=False, description="On each replica.")

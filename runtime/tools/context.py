@@ -18,8 +18,6 @@ from runtime.tools.evidence import Evidence
 
 # In edges scanned. About 2 ms, since a session's actor answers nothing else meanwhile.
 _LOOKUP_BUDGET = 200_000
-# Below this many edges the indexes cost too little to put off until the first look-up.
-_INDEX_AT_ONCE = 1_000_000
 
 Report = Callable[[float, str], None]
 
@@ -75,8 +73,8 @@ class Context:
         path, names_path = (self.blobs.path_to_stage(self.session_id, name) for name in names)
         write_snapshot(path, names_path, graph)
         self.changes.blobs += [self.blobs.seal(self.session_id, name) for name in names]
-        if graph.num_nodes + graph.num_edges < _INDEX_AT_ONCE:
-            build_indexes(self._graphs.open(self.session_id, snapshot_id))
+        # Otherwise the first look-up would wait for a worker, behind any tenant's heavy jobs.
+        build_indexes(self._graphs.open(self.session_id, snapshot_id))
         self.changes.new_version = Version(
             graph_version=self.manifest.next_version,
             snapshot_id=snapshot_id,

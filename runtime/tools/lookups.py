@@ -26,9 +26,11 @@ _ABRIDGED = "Long or many values were cut; pass full=true for all of them."
 
 
 def _estimate(arguments: Any, manifest: Manifest) -> Estimate:
-    """For a look-up that goes to a worker, where it builds an index or scans the graph once."""
-    analysis = graph_estimate(arguments, manifest)
-    return Estimate(analysis.work / 10, analysis.memory_bytes // 4)
+    """For a look-up that goes to a worker: to scan a hub, search many hops, or compare every name."""
+    version = manifest.version(arguments.graph_version)
+    hops = min(getattr(arguments, "hops", 1), version.num_nodes)
+    work = version.num_nodes + version.num_edges / (10 if hops == 1 else 1) + hops * lookup.COST_OF_A_HOP
+    return Estimate(work, graph_estimate(arguments, manifest).memory_bytes // 4)
 
 
 lookup_tool = tool(Cost.LOOKUP, reads=(GRAPH,), estimate=_estimate)

@@ -57,11 +57,16 @@ def abridged(value: Any) -> Any:
     return text[:_LONGEST_VALUE_SHOWN].decode(errors="ignore") + "…"
 
 
+def _cut_short(row: Row, max_bytes: int) -> Row:
+    return dict(fitting([(name, abridged(value)) for name, value in row.items()], max_bytes))
+
+
 def page_of(
     rows: list[Row], total: int, offset: int, arguments: Paged, max_bytes: int = _DEFAULT_PAGE_BYTES
 ) -> Row:
     if arguments.is_default_page:
-        rows = fitting(rows, max_bytes)
+        # Even a row that is too long by itself is shown, cut, or paging would never get past it.
+        rows = fitting(rows, max_bytes) or [_cut_short(row, max_bytes) for row in rows[:1]]
     return {"rows": rows, "total": total, "truncated": offset + len(rows) < total}
 
 

@@ -54,7 +54,9 @@ def open_result(blobs: Blobs, session_id: str, result_id: str) -> tuple[Table, d
 
 
 def _estimate(arguments: ResultArguments, manifest: Manifest) -> Estimate:
-    return Estimate(work=(arguments.offset + arguments.page_size) * _COST_OF_SORTING)
+    """The table is not at hand here, so one that must be sorted anew is taken to have a row for each node."""
+    sizes = [version.num_nodes for version in manifest.versions.values()] if arguments.sort else []
+    return Estimate(work=max([arguments.offset + arguments.page_size, *sizes]) * 2)
 
 
 @tool(Cost.LOOKUP, estimate=_estimate)

@@ -9,19 +9,17 @@ from fastapi import APIRouter, Path
 from starlette.requests import Request
 from starlette.responses import Response
 
-from runtime.store import commits, keys, ledger, sessions, tenants
+from runtime.store import keys, ledger, sessions, tenants
 from runtime.tenancy import administration
 from runtime.tenancy.administration import NewKey, TenantChange
 from runtime.tenancy.authentication import TRUST_SECONDS
 from runtime.tenancy.scope import ScopeName
-from serve_app.http.sessions import clear_away
 from serve_app.http.wire import (
     Offset,
     PageSize,
     backend_of,
     body_of,
     caller_of,
-    receipt_of,
     success,
     takes,
     write_once,
@@ -38,9 +36,10 @@ async def create_key(request: Request) -> Response:
     caller = caller_of(request)
     caller.require("tenant_admin")
     wanted = await body_of(request, NewKey)
-    secret = administration.new_secret(caller, await receipt_of(request))
-    key = await write_once(request, lambda store: administration.create_key(store, caller, wanted, secret))
-    return success({"key": secret, **key}, 201)
+    retry_key = request.headers.get("idempotency-key")
+    seed = f"{caller.secret} {retry_key}" if retry_key else administration.new_secret()
+    key = await write_once(request, lambda store: administration.create_key(store, caller, wanted, seed))
+    return success({"key": administration.derived_secret(seed, key["key_id"]), **key}, 201)
 
 
 @router.get("/keys")
@@ -120,6 +119,5 @@ async def delete_tenant(request: Request, tenant: TenantId) -> Response:
     )
     await asyncio.sleep(TRUST_SECONDS)
     for session in await backend.database.read(sessions.of_deleted_tenant, tenant):
-        await backend.database.write(commits.delete_session, session)
-        await clear_away(backend, session)
+        await backend.delete_session(session)
     return success(answer)

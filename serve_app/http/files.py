@@ -2,11 +2,13 @@
 
 import asyncio
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from fastapi import APIRouter
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response, StreamingResponse
+from starlette.responses import Response, StreamingResponse
 
 from graph_kernels.formats.table_writers import WRITERS, TableFormat
 from runtime.ids import new_id
@@ -16,7 +18,7 @@ from runtime.tools.files import FileArguments, delete_file, store_file
 from runtime.tools.results import open_result
 from serve_app.http.wire import attachment, backend_of, call_options, caller_of, respond, session_of, success
 
-_WRITE_BYTES = 2**20
+_CHUNK_BYTES = 2**20
 _BINARY_BODY = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 router = APIRouter(tags=["files"])
@@ -28,16 +30,17 @@ async def put_file(request: Request, session_id: str, filename: str) -> Response
     backend, session = backend_of(request), session_of(request, session_id)
     await backend.database.read(sessions.get, session)
     parse(FileArguments, {"filename": filename})
-    size = int(request.headers.get("content-length", 0))
-    tenants.check_stored_bytes(size, caller_of(request).quotas)
+    tenants.check_stored_bytes(int(request.headers.get("content-length", 0)), caller_of(request).quotas)
 
     blob = new_id("file")
     try:
         content_hash = await _receive(request, backend.blobs.path_to_stage(session_id, blob))
+        # Before the job is stored, since a job that is acknowledged must find its file after a power cut.
+        staged = await asyncio.to_thread(backend.blobs.seal, session_id, blob)
     except BaseException:
         backend.blobs.remove(session_id, [blob])
         raise
-    options = call_options(request, identity=[filename, content_hash])
+    options = call_options(request, identity=[filename, content_hash], staged=staged)
     reply = await backend.tools.call(session, store_file, {"filename": filename, "blob": blob}, options)
     # After a refusal or a repeated request the blob is of no use. If the outcome is open, the sweep decides.
     is_settled = reply.status != PENDING and reply.status < 500
@@ -57,7 +60,7 @@ async def _receive(request: Request, path: Path) -> str:
 
         async for chunk in request.stream():
             pending += chunk
-            if len(pending) >= _WRITE_BYTES:
+            if len(pending) >= _CHUNK_BYTES:
                 await asyncio.to_thread(write)
         write()
     return content_hash.hexdigest()
@@ -75,10 +78,26 @@ async def list_files(request: Request, session_id: str) -> Response:
 
 @router.get("/sessions/{session_id}/files/{filename}")
 async def get_file(request: Request, session_id: str, filename: str) -> Response:
-    backend = backend_of(request)
-    manifest = await backend.database.read(manifests.load, session_of(request, session_id))
-    path = backend.blobs.path(session_id, manifest.file(filename).blob)
-    return FileResponse(path, media_type="application/octet-stream", headers=attachment(filename))
+    backend, missed = backend_of(request), None
+    while True:
+        manifest = await backend.database.read(manifests.load, session_of(request, session_id))
+        stored = manifest.file(filename)
+        try:
+            chunks = _read(backend.blobs.path(session_id, stored.blob).open("rb"))
+        except FileNotFoundError:
+            if stored == missed:
+                raise
+            # It was replaced just now.
+            missed = stored
+            continue
+        headers = {**attachment(filename), "Content-Length": str(stored.size)}
+        return StreamingResponse(chunks, headers=headers, media_type="application/octet-stream")
+
+
+def _read(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk
 
 
 @router.delete("/sessions/{session_id}/files/{filename}")

@@ -1,6 +1,5 @@
 """Sessions."""
 
-import asyncio
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -10,16 +9,15 @@ from pydantic import AfterValidator, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from runtime.store import commits, sessions
-from runtime.tenancy.scope import SessionKey
+from runtime.store import sessions
 from runtime.tools.declaration import Arguments
-from serve_app.backend import Backend
 from serve_app.http.wire import (
     Offset,
     PageSize,
     backend_of,
     body_of,
     caller_of,
+    receipt_of,
     session_of,
     success,
     takes,
@@ -95,17 +93,5 @@ async def change_session(request: Request, session_id: str) -> Response:
 @router.delete("/sessions/{session_id}")
 async def delete_session(request: Request, session_id: str) -> Response:
     """Stops the session's work and removes its files, versions, results and events. The ledger stays."""
-    session = session_of(request, session_id)
-
-    def delete(store: sa.Connection) -> dict[str, Any]:
-        commits.delete_session(store, session)
-        return {"session_id": session_id}
-
-    answer = await write_once(request, delete)
-    await clear_away(backend_of(request), session)
-    return success(answer)
-
-
-async def clear_away(backend: Backend, deleted: SessionKey) -> None:
-    await backend.owners.stop_session(deleted)
-    await asyncio.to_thread(backend.blobs.remove_session, deleted.id)
+    await backend_of(request).delete_session(session_of(request, session_id), await receipt_of(request))
+    return success({"session_id": session_id})

@@ -12,7 +12,16 @@ from runtime.store import sessions
 from runtime.tools.catalog import find_tool, listed
 from runtime.tools.declaration import Arguments
 from runtime.tools.fields import Real
-from serve_app.http.wire import backend_of, body_of, call_options, respond, session_of, success, takes
+from serve_app.http.wire import (
+    backend_of,
+    body_of,
+    call_options,
+    caller_of,
+    respond,
+    session_of,
+    success,
+    takes,
+)
 
 CALL_PATH = "/sessions/{session_id}/tools/{tool}"
 MAX_BATCH_CALLS = 100
@@ -54,6 +63,8 @@ async def call_batch(request: Request, session_id: str) -> Response:
     backend, session = backend_of(request), session_of(request, session_id)
     batch = await body_of(request, Batch)
     await backend.database.read(sessions.get, session)
+    for _ in batch.calls[1:]:
+        backend.authenticator.count_request(caller_of(request))
     calls = [(call.tool, call.arguments) for call in batch.calls]
     replies = await backend.tools.call_batch(
         session, calls, call_options(request, deadline_seconds=batch.deadline_seconds)

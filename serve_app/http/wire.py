@@ -95,7 +95,7 @@ async def receipt_of(request: Request) -> receipts.Receipt | None:
     caller = caller_of(request)
     body = orjson.loads(await request.body() or b"{}") if request.method != "DELETE" else None
     return receipts.Receipt(
-        digest(caller.scope, caller.role, key), digest(request.method, request.url.path, body)
+        digest(caller.scope, caller.secret, key), digest(request.method, request.scope["path"], body)
     )
 
 

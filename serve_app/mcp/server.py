@@ -14,13 +14,13 @@ from graph_kernels.errors import CodedError
 from runtime.calls import CallOptions
 from runtime.faults import explain
 from runtime.replies import Reply, parse
-from runtime.store import commits, sessions
+from runtime.store import sessions
 from runtime.tenancy.scope import SessionKey
 from runtime.tools.catalog import find_tool, listed
 from runtime.tools.declaration import Tool
 from serve_app.backend import Backend
 from serve_app.guard import MAX_JSON_BYTES
-from serve_app.http.sessions import NewSession, clear_away
+from serve_app.http.sessions import NewSession
 from serve_app.http.wire import caller_of
 
 _INSTRUCTIONS = (
@@ -106,6 +106,5 @@ class _Adapter:
         session = SessionKey(scope, str(session_id))
         reply = await backend.tools.call(session, tool, arguments, CallOptions())
         if is_new and reply.failed:
-            await backend.database.write(commits.delete_session, session)
-            await clear_away(backend, session)
+            await backend.delete_session(session)
         return reply.json() | ({"session_id": session.id} if tool.starts_session and not reply.failed else {})

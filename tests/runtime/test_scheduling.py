@@ -19,7 +19,7 @@ resources = st.frozensets(
 )
 accesses = st.builds(Access, resources, resources, st.sampled_from([False] * 6 + [True]))
 
-CAPACITY = Capacity({Lane.SMALL: 2, Lane.HEAVY: 3}, memory_bytes=10, gpus=3, sessions_per_tenant=2)
+CAPACITY = Capacity({Lane.SMALL: 3, Lane.HEAVY: 3}, memory_bytes=10, gpus=3, heavy_sessions=2)
 QUOTAS = Quotas(max_running_jobs=2, max_gpus=2)
 NOTHING = Access()
 
@@ -162,13 +162,20 @@ def test_only_one_users_sessions_conflict_and_only_over_the_users_resources():
     assert starts(5, "graph", session="other")
 
 
-def test_a_tenant_pins_only_its_share_of_sessions():
+def test_heavy_jobs_leave_actors_for_everything_else():
     admission = Admission(CAPACITY)
     assert [bool(admission.request(ticket(name, session=name, quotas=Quotas()))) for name in "xyz"] == [
         True,
         True,
         False,
     ]
+
+
+def test_one_tenant_cannot_fill_the_small_lane():
+    admission = Admission(CAPACITY)
+    for number in range(9):
+        admission.request(ticket(number, "a", Lane.SMALL, quotas=Quotas()))
+    assert admission.request(other := ticket("other", "b", Lane.SMALL)) == [other]
 
 
 def test_a_large_job_is_not_overtaken_for_ever():

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -197,6 +198,36 @@ async def test_quotas_refuse_queued_work_and_stored_bytes(session):
     session.workers.may_return.set()
     assert "max_stored_bytes" in (await session.job(job_id))["result"]["error"]
     assert (await session.versions(), session.blob_kinds()) == ([], [])
+
+
+async def test_a_write_refused_for_its_quota_can_be_retried_under_its_key(session):
+    for quota in ("max_queued_bytes", "max_stored_bytes"):
+        session.store.run(tenants.update, SCOPE.tenant, "active", {quota: 10})
+        assert (
+            quota
+            in (await session.ask("load_graph", CallOptions(idempotency_key="k"), edge_text="a b"))["error"]
+        )
+    session.store.run(tenants.update, SCOPE.tenant, "active", {})
+    assert (await session.ask("load_graph", CallOptions(idempotency_key="k"), edge_text="a b"))[
+        "graph_version"
+    ] == 1
+
+
+async def test_lookups_return_to_the_actor_after_the_cache_is_trimmed(session):
+    await load(session)
+    await session.live.close()
+    shutil.rmtree(session.store.blobs.cache)
+    assert [(await session.ask("get_node_info", node="a"))["degree"] for _ in range(3)] == [1, 1, 1]
+    assert len(session.workers.staged) == 2
+
+
+async def test_a_row_too_long_for_a_page_is_cut_and_a_long_reply_is_charged(session):
+    await load(session, f"a {'x' * 20_000}")
+    (row,) = (await session.ask("node_centrality"))["rows"]
+    assert row["node"] == "x" * 300 + "…"
+    before = session.store.run(tenants.get, SCOPE.tenant).stored_bytes
+    assert (await session.ask("node_centrality", limit=1))["rows"][0]["node"] == "x" * 20_000
+    assert session.store.run(tenants.get, SCOPE.tenant).stored_bytes > before + 20_000
 
 
 async def test_progress_is_read_after_a_cursor(session):

@@ -240,8 +240,8 @@ def test_the_sweep_removes_only_old_blobs_that_nothing_names(store, key):
 
 def test_the_cache_is_trimmed_oldest_first(tmp_path):
     for age, name in enumerate(("new", "middle", "old")):
-        (folder := tmp_path / "session" / name).mkdir(parents=True)
+        (folder := tmp_path / "ses_1" / f"graph_{name}").mkdir(parents=True)
         (folder / "view").write_bytes(bytes(100))
         os.utime(folder, (0, 1000 - age))
     trim_cache(tmp_path, max_bytes=250)
-    assert {folder.name for folder in tmp_path.glob("*/*")} == {"new", "middle"}
+    assert {folder.name for folder in tmp_path.glob("*/*")} == {"graph_new", "graph_middle"}

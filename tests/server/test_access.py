@@ -224,6 +224,7 @@ def test_a_tenant_is_limited_suspended_and_deleted_and_its_ledger_stays(server, 
 
     ok(server.admin.delete(path))
     assert api.get("/sessions").status_code == 401
+    assert refusal(server.admin.patch(path, json={"suspended": False})) == (403, "TENANT_SUSPENDED")
     assert list(server.data_dir.glob(f"*/{session.id}")) == []
     entries = {entry["action"]: entry for entry in ok(server.admin.get(f"{path}/audit"))["entries"]}
     assert list(entries) == [

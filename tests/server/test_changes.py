@@ -5,6 +5,7 @@ import http.client
 import pytest
 
 from tests.support.api import ok, refusal
+from tests.support.server import eventually
 
 
 def versions(session):
@@ -64,6 +65,14 @@ def test_every_path_applies_the_history_limit_and_frees_the_files(server, sessio
         ("load_graph_from_upload", {"filename": "bad.npz"}, 400, "INVALID_FILE", "NPZ"),
         ("upload_file", {"filename": "../x", "content": ""}, 400, "INVALID_ARGUMENT", "slashes"),
         ("upload_file", {"filename": "x", "content_base64": "é"}, 400, "INVALID_ARGUMENT", "base64"),
+        ("get_graph_info", dict.fromkeys(map(str, range(101))), 413, "LIMIT_EXCEEDED", "100 named"),
+        (
+            "node_centrality",
+            {"personalization": dict.fromkeys(map(str, range(200_001)), 1)},
+            413,
+            "LIMIT_EXCEEDED",
+            "200,000",
+        ),
         ("undo_graph", {}, 409, "NOTHING_TO_UNDO", "version 1"),
         ("discard_graph_version", {"graph_version": 1}, 409, "VERSION_IN_USE", "active"),
         ("node_centralty", {}, 404, "TOOL_NOT_FOUND", "node_centrality"),
@@ -143,6 +152,15 @@ def test_files_are_replaced_listed_fetched_and_deleted(server, session):
     ok(api.delete(path))
     assert refusal(api.get(path)) == (404, "FILE_NOT_FOUND")
     assert list(server.data_dir.glob(f"store_*/{session.id}/file_*")) == []
+
+
+def test_an_upload_over_the_quota_leaves_no_file(server, session, tenant):
+    ok(server.admin.patch(f"/tenants/{tenant}", json={"quotas": {"max_stored_bytes": 10_000}}))
+    pending = session.api.put(
+        f"{session.path}/files/f", content=bytes(9_999), headers={"Prefer": "respond-async"}
+    )
+    assert session.job(pending.json()["job_id"], wait=60)["result"]["code"] == "QUOTA_EXCEEDED"
+    eventually(lambda: not list(server.data_dir.glob(f"store_*/{session.id}/file_*")))
 
 
 def test_sessions_are_made_once_changed_and_deleted(api):

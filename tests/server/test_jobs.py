@@ -60,10 +60,15 @@ def test_a_full_heavy_lane_leaves_small_calls_alone_and_queued_jobs_survive_pass
     with server.admin.as_user(f"other-{tenant}") as other:
         waiting = ring_session(other)
         queued = waiting.start("node_centrality", damping=0.999)
+        body = {"arguments": {"damping": 0.9991}, "deadline_seconds": 2}
+        overdue = ok(
+            other.post(f"{waiting.path}/tools/node_centrality", json=body, headers={"Prefer": "wait=0"})
+        )
         for number in range(6):
             assert (
                 other.new_session(f"a n{number}").call("node_centrality")["rows"][0]["node"] == f"n{number}"
             )
+        assert waiting.job(overdue["job_id"], wait=60)["result"]["code"] == "DEADLINE_EXCEEDED"
         assert waiting.job(queued)["status"] == "queued"
         ring.call("cancel_job", job_id=running[0])
         done = waiting.job(queued, wait=60)

@@ -47,6 +47,8 @@ def test_a_server_touches_only_loopback_ignores_the_users_modules_and_leaves_no_
     (tmp_path / "runtime.py").write_text("raise SystemExit('the wrong runtime')")
     (tmp_path / "actors").mkdir()
     (tmp_path / "actors" / "__init__.py").write_text("raise SystemExit('the wrong actors')")
+    for name in ("cache", "ray"):
+        (tmp_path / "data" / name / "mine").mkdir(parents=True)
     calls = tmp_path / "calls.txt"
     strace = [
         "strace",
@@ -77,7 +79,8 @@ def test_a_server_touches_only_loopback_ignores_the_users_modules_and_leaves_no_
     assert named
     assert [address for address in named if not is_loopback(address)] == []
     assert [process for process in processes if is_alive(process)] == []
-    assert not (server.data_dir / "ray").is_symlink()
+    assert not (server.data_dir / "graphray-ray").is_symlink()
+    assert len(list(server.data_dir.glob("*/mine"))) == 2
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ class Server:
         if self.admin:
             self.admin.close()
         self.kill()
-        if (scratch := self.data_dir / "ray").exists():
+        if (scratch := self.data_dir / "graphray-ray").exists():
             shutil.rmtree(scratch.resolve())
 
     def start(self):
