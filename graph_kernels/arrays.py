@@ -12,6 +12,7 @@ Indices = NDArray[np.uint32]
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Bytes = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
 
 # Marks an array that a kernel writes to: Out[Floats].
 Out = Annotated[Array, "writable"]

@@ -1,5 +1,8 @@
 """Failures that a caller can act on."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 
 class CodedError(Exception):
     """A stable code for programs, and a message that names the cause and the way out."""
@@ -21,3 +24,9 @@ class NeedsWorker(Exception):
 def quoted(text: str, limit: int = 80) -> str:
     """Users' text as it appears in a message: quoted, escaped and short."""
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def listed(texts: Iterable[str], limit: int = 20) -> str:
+    """The first few of some names, for a message."""
+    shown = [quoted(text, 40) for text in islice(texts, limit + 1)]
+    return ", ".join(shown[:limit] + ["…"] * (len(shown) > limit)) or "none"

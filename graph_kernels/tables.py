@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_kernels.arrays import Integers
+from graph_kernels.arrays import Indices, Integers
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.graph.bundle import read_bundle, write_bundle
 from graph_kernels.graph.names import unknown_node
@@ -41,6 +41,14 @@ class Table:
     @property
     def column_names(self) -> list[str]:
         return [*(name for name in self.node_columns if name not in self.columns), *self.columns]
+
+    def in_whole(self, names: pa.LargeStringArray, nodes: Indices) -> "Table":
+        """The same rows, for a graph of these `names` in which this table's node i is `nodes[i]`."""
+        columns = {name: self.columns.get(name, nodes) for name in self.column_names}
+        for name in self.columns.keys() & self.node_columns:
+            column = columns[name]
+            columns[name] = nodes[column] if isinstance(column, np.ndarray) else pc.take(nodes, column)
+        return Table(names, columns, self.order, self.node_columns)
 
     def is_quick_to_sort(self, column: str) -> bool:
         return column not in self.node_columns and isinstance(self.columns.get(column), np.ndarray)

@@ -44,7 +44,7 @@ def assemble(
         onto = None
     directed, reason = _stated_direction(directed, parts.declared_directed, data_set, onto)
     if directed is False:
-        graph = replace(to_undirected(_with_storage_type(graph)), edge_ids=None)
+        graph = replace(to_undirected(_with_storage_type(graph)), edge_ids=None, edge_ids_issued=0)
     if onto is not None:
         graph = concatenate(onto, graph)
     if directed is False:

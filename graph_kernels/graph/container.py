@@ -47,6 +47,8 @@ class Graph:
     weights: Floats | None = None
     # Rising. None means that an edge's id is its position.
     edge_ids: Integers | None = None
+    # Ids below this may have belonged to edges that were since removed, and are never given again.
+    edge_ids_issued: int = field(default=0, kw_only=True)
     node_data: Columns = field(default_factory=dict)
     edge_data: Columns = field(default_factory=dict)
     node_properties: Columns = field(default_factory=dict)
@@ -93,6 +95,17 @@ class Graph:
     @property
     def is_directed(self) -> bool:
         return self.semantic_type != "undirected"
+
+    @property
+    def next_edge_id(self) -> int:
+        last = int(self.ids_of_edges(np.array([self.num_edges - 1]))[0]) if self.num_edges else -1
+        return max(self.edge_ids_issued, last + 1)
+
+    def ids_of_edges(self, positions: Indices | Integers | None = None) -> Integers:
+        """Of the edges at these positions, or of all."""
+        if self.edge_ids is None:
+            return np.arange(self.num_edges) if positions is None else positions.astype(np.int64)
+        return self.edge_ids if positions is None else self.edge_ids[positions]
 
 
 def _check_aligned(columns: Columns, count: int, unit: str) -> None:

@@ -1,7 +1,9 @@
 """Data computed from one graph on first use: adjacency, indexes, layouts."""
 
 import secrets
+import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +13,10 @@ from graph_kernels.errors import NeedsWorker
 from graph_kernels.graph.bundle import read_bundle, write_bundle
 
 View = TypeVar("View", bound=NamedTuple)
+Nested = TypeVar("Nested")
+
+_NESTED_IN_MEMORY = 4
+_NESTED_ON_DISK = 16
 
 
 class Derived:
@@ -24,6 +30,7 @@ class Derived:
         self._folder = folder
         self._may_build = may_build
         self._views: dict[str, Any] = {}
+        self._nested: dict[str, Any] = {}
 
     def get(self, key: str, kind: type[View], build: Callable[[], View]) -> View:
         """The view called `key`, which must be fit for a file name and say all that `build` depends on."""
@@ -35,6 +42,17 @@ class Derived:
             _write_and_map(self._folder / key, view)
         return view
 
+    def nested(self, key: str, build: Callable[["Derived"], Nested]) -> Nested:
+        """Something with views of its own, such as a filtered graph. Only the latest few are kept."""
+        if key not in self._nested:
+            folder = self._folder and self._folder / "nested" / key
+            self._nested[key] = build(Derived(folder, may_build=self._may_build))
+            if folder:
+                _remove_oldest(folder.parent)
+        nested: Nested = self._nested.pop(key)
+        self._nested = dict([*self._nested.items(), (key, nested)][-_NESTED_IN_MEMORY:])
+        return nested
+
     def _map(self, path: Path, kind: type[View], build: Callable[[], View]) -> View:
         try:
             arrays, _ = read_bundle(path)
@@ -43,6 +61,13 @@ class Derived:
                 raise NeedsWorker from None
             arrays = _write_and_map(path, build())
         return kind._make(array.to_numpy() for array in arrays.values())
+
+
+def _remove_oldest(parent: Path) -> None:
+    # Another process may be doing the same.
+    with suppress(FileNotFoundError):
+        for folder in sorted(parent.iterdir(), key=lambda path: path.stat().st_mtime)[:-_NESTED_ON_DISK]:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _write_and_map(path: Path, view: NamedTuple) -> dict[str, pa.Array]:

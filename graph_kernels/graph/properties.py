@@ -2,6 +2,9 @@
 
 import pyarrow as pa
 
+from graph_kernels.errors import CodedError, listed, quoted
+from graph_kernels.graph.container import Columns
+
 _TYPE_NAMES = {
     "integer": pa.types.is_integer,
     "real": pa.types.is_floating,
@@ -15,3 +18,10 @@ _TYPE_NAMES = {
 
 def property_type(kind: pa.DataType) -> str:
     return next((name for name, matches in _TYPE_NAMES.items() if matches(kind)), "text")
+
+
+def find_property(properties: Columns, name: str, kind: str) -> pa.Array:
+    if name not in properties:
+        message = f"There is no {kind} property {quoted(name)}. The {kind}s have: {listed(properties)}."
+        raise CodedError("INVALID_ARGUMENT", message)
+    return properties[name]

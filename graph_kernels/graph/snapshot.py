@@ -27,6 +27,7 @@ def write_snapshot(path: Path, names_path: Path, graph: Graph) -> None:
         "semantic_type": graph.semantic_type,
         "storage_type": graph.storage_type,
         "notes": graph.notes,
+        "edge_ids_issued": graph.edge_ids_issued,
     }
     write_bundle(path, arrays, metadata)
 
@@ -50,6 +51,7 @@ def open_snapshot(path: Path, names_path: Path, derived: Derived | None = None) 
         semantic_type=metadata["semantic_type"],
         storage_type=metadata["storage_type"],
         notes=tuple(metadata["notes"]),
+        edge_ids_issued=metadata["edge_ids_issued"],
         **fields,
     )
     if derived is not None:

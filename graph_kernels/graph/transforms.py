@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from graph_kernels.arrays import Indices, Integers
+from graph_kernels.arrays import Indices
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.graph.container import Columns, Graph
+from graph_kernels.graph.subgraph import selection, subgraph
 from graph_kernels.graph.symmetry import is_wholly_mirrored
 
 MIRRORS_MERGED = "Every edge was listed in both directions, so each pair became one undirected edge."
@@ -22,18 +23,10 @@ def to_undirected(graph: Graph) -> Graph:
     undirected = replace(graph, semantic_type="undirected", storage_type="single")
     if not is_wholly_mirrored(graph):
         return with_notes(undirected, MIRRORS_KEPT) if graph.storage_type == "symmetric" else undirected
-    kept = np.flatnonzero(graph.sources <= graph.targets)
+    nodes, kept = selection(graph, None, graph.sources <= graph.targets)
     if len(kept) == graph.num_edges:
         return undirected
-    return replace(
-        with_notes(undirected, MIRRORS_MERGED),
-        sources=graph.sources[kept],
-        targets=graph.targets[kept],
-        weights=None if graph.weights is None else graph.weights[kept],
-        edge_ids=_edge_ids(graph)[kept],
-        edge_data=_take(graph.edge_data, kept),
-        edge_properties=_take(graph.edge_properties, kept),
-    )
+    return subgraph(with_notes(undirected, MIRRORS_MERGED), nodes, kept)
 
 
 def with_notes(graph: Graph, *notes: str) -> Graph:
@@ -58,7 +51,7 @@ def concatenate(old: Graph, new: Graph) -> Graph:
         if any(part.weights is None and part.num_edges for part in (old, new)):
             notes += (WEIGHTS_FILLED,)
     if old.edge_ids is not None:
-        edge_ids = np.append(old.edge_ids, old.edge_ids.max(initial=-1) + 1 + np.arange(new.num_edges))
+        edge_ids = np.append(old.edge_ids, old.next_edge_id + np.arange(new.num_edges))
 
     node_data = _overlay(old.node_data, old.num_nodes, new.node_data, places, num_nodes)
     masks = {name: column.fill_null(False) for name, column in node_data.items() if name.endswith("_mask")}
@@ -74,14 +67,6 @@ def concatenate(old: Graph, new: Graph) -> Graph:
         edge_data=_stack(old.edge_data, old.num_edges, new.edge_data, new.num_edges),
         edge_properties=_stack(old.edge_properties, old.num_edges, new.edge_properties, new.num_edges),
     )
-
-
-def _edge_ids(graph: Graph) -> Integers:
-    return np.arange(graph.num_edges) if graph.edge_ids is None else graph.edge_ids
-
-
-def _take(columns: Columns, rows: Integers) -> Columns:
-    return {name: column.take(rows) for name, column in columns.items()}
 
 
 def _overlay(old: Columns, old_count: int, new: Columns, places: Indices, count: int) -> Columns:

@@ -5,8 +5,10 @@ from typing import Any
 
 from pydantic import Field
 
-from graph_kernels.errors import CodedError
+from graph_kernels.arrays import Indices
+from graph_kernels.errors import CodedError, quoted
 from graph_kernels.graph.container import Graph
+from graph_kernels.graph.names import find_node
 from graph_kernels.graph.projection import Direction, ParallelEdges, Projection
 from graph_kernels.tables import Table
 from runtime.sessions.manifest import Manifest
@@ -14,6 +16,7 @@ from runtime.tools.context import Context
 from runtime.tools.declaration import GRAPH, Cost, Estimate, Tool, tool
 from runtime.tools.evidence import Evidence, Exactness, WeightMeaning
 from runtime.tools.fields import GraphVersion, Nodes
+from runtime.tools.filters import FilterArguments, filter_scope, filters_given, sql_tables
 from runtime.tools.paging import Page, Paged, Row, table_page
 
 # Peak memory of the hungriest kernel, building its views from cold.
@@ -21,11 +24,12 @@ _BYTES_PER_EDGE = 96
 _BYTES_PER_NODE = 128
 
 
-class AnalysisArguments(Paged):
+class AnalysisArguments(FilterArguments, Paged):
     graph_version: GraphVersion = None
     nodes: Nodes = None
     treat_as_undirected: bool = False
     use_weight: bool | None = Field(None, description="Left out: as the method's description says.")
+    weight_property: str | None = None
     parallel_edges: ParallelEdges | None = Field(
         None, description="How edges between the same two nodes merge. Left out: the method's own rule."
     )
@@ -62,10 +66,12 @@ class Analysis:
         exactness: Exactness = "exact",
     ) -> None:
         _check_strict(arguments, exactness)
-        self.graph: Graph = context.graph(arguments.graph_version)
+        self._whole = context.graph(arguments.graph_version)
+        self.graph, self._kept_nodes = _narrowed(context, self._whole, arguments)
         self.rule = arguments.parallel_edges or rule
         self.undirected = undirected or arguments.treat_as_undirected or not self.graph.is_directed
         self.direction: Direction = "both" if self.undirected else direction
+        weighted_by_default |= arguments.weight_property is not None
         wanted = weighted_by_default if arguments.use_weight is None else arguments.use_weight
         self.weighted = (
             wanted and meaning != "none" and self.graph.weights is not None and self.rule != "simple"
@@ -73,6 +79,9 @@ class Analysis:
         self.notes = []
         if arguments.use_weight and self.graph.weights is None:
             self.notes.append("The graph has no weights, so each edge counted as 1.")
+        if arguments.weight_property is not None:
+            use = "gave the weights" if self.weighted else "was not used, since this counted edges"
+            self.notes.append(f"The property {quoted(arguments.weight_property)} {use}.")
         if self.undirected and self.graph.is_directed:
             merged = (
                 "each mirror pair counts once"
@@ -93,14 +102,36 @@ class Analysis:
     def evidence(self, **facts: Any) -> Evidence:
         facts = {"direction": "undirected" if self.undirected else "directed", **self._facts, **facts}
         _check_strict(self._arguments, facts["exactness"])
+        if filters_given(self._arguments):
+            part = filter_scope(self._arguments, self.graph, self._whole)
+            facts["scope"] = f"{facts['scope']}, among {part}" if "scope" in facts else part
         number = self._arguments.graph_version
         return self._context.evidence(self.graph, number, *self.notes, parallel_edges=self.rule, **facts)
 
     def conclude(self, table: Table, evidence: Evidence | None = None, **paging: Any) -> Row:
         """Stages the table, and returns the fields of `Analysed`."""
         evidence = evidence or self.evidence()
+        if self._kept_nodes is not None and table.names is self.graph.names:
+            table = table.in_whole(self._whole.names, self._kept_nodes)
         page = table_page(self._context, table, self._arguments, nodes=self._arguments.nodes, **paging)
         return {**page, "result_id": self._context.stage_table(table, evidence), "evidence": evidence}
+
+
+def _narrowed(context: Context, whole: Graph, arguments: AnalysisArguments) -> tuple[Graph, Indices | None]:
+    """The graph that the filters leave and, if some nodes have gone, the index in `whole` of the others."""
+    given = filters_given(arguments)
+    if not given and arguments.weight_property is None:
+        return whole, None
+    from graph_kernels.graph.filters import Filter, filtered
+
+    wanted = Filter(**given, weight_property=arguments.weight_property)
+    graph, nodes = filtered(whole, wanted, sql_tables(context, whole))
+    if graph.num_nodes == whole.num_nodes:
+        return graph, None
+    for role in ("node", "source", "target"):
+        if isinstance(name := getattr(arguments, role, None), str) and find_node(whole, name) not in nodes:
+            raise CodedError("NODE_NOT_FOUND", f"node_types or node_where leaves out {quoted(name)}.")
+    return graph, nodes
 
 
 def _check_strict(arguments: AnalysisArguments, exactness: str) -> None:

@@ -1,19 +1,19 @@
 """Stored results."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from graph_kernels.tables import Order, Table, open_table
-from runtime.ids import is_id
-from runtime.replies import not_found
+from graph_kernels.tables import Order
 from runtime.sessions.manifest import Manifest
-from runtime.store.blobs import Blobs
 from runtime.tools.analysis import Analysed
 from runtime.tools.context import Context
 from runtime.tools.declaration import Arguments, Cost, Estimate, tool
 from runtime.tools.fields import Nodes, Whole
 from runtime.tools.paging import Paged, table_page
+from runtime.tools.stored import open_result
+
+__all__ = ["Sort", "get_result", "open_result"]
 
 # Sorting a row costs about as much as scanning this many edges.
 _COST_OF_SORTING = 20
@@ -43,14 +43,6 @@ class ResultArguments(Paged):
         Sort | None, BeforeValidator(_sort_from_text, json_schema_input_type=Sort | str | None)
     ] = Field(None, description="Such as 'value desc'. Left out: the order of the original reply.")
     nodes: Nodes = None
-
-
-def open_result(blobs: Blobs, session_id: str, result_id: str) -> tuple[Table, dict[str, Any]]:
-    """The table and its evidence. The caller has checked whose session this is."""
-    if not (is_id(result_id, "res") and blobs.path(session_id, result_id).exists()):
-        raise not_found("result", result_id)
-    table, about = open_table(blobs.path(session_id, result_id))
-    return table, about["evidence"]
 
 
 def _estimate(arguments: ResultArguments, manifest: Manifest) -> Estimate:
