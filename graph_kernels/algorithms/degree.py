@@ -20,6 +20,10 @@ class _EdgeOffsets(NamedTuple):
     offsets: Indices
 
 
+class _Counts(NamedTuple):
+    counts: Indices
+
+
 def degrees(graph: Graph, direction: Direction, *, weighted: bool) -> Floats:
     """Every parallel edge counts. `both` is in plus out, and is what an undirected graph always gets."""
     ends = {"out": graph.sources, "in": graph.targets}
@@ -39,6 +43,24 @@ def projected_degrees(graph: Graph, projection: Projection) -> Floats:
     return row_strengths(
         adjacency(graph, projection), projection.direction == "both" or not graph.is_directed
     )
+
+
+def neighbor_counts(graph: Graph, projection: Projection) -> Indices:
+    """How many other nodes each node is joined to."""
+
+    def build() -> _Counts:
+        rows = adjacency(graph, projection)
+        counts = np.diff(rows.offsets)
+        counts[graph.sources[graph.sources == graph.targets]] -= 1
+        return _Counts(counts)
+
+    key = f"neighbor-counts-{projection.canonical(graph).direction}"
+    return graph.derived.get(key, _Counts, build).counts
+
+
+def entry_rows(rows: Adjacency) -> Indices:
+    """The node in whose row each entry lies."""
+    return np.repeat(np.arange(len(rows.offsets) - 1, dtype=np.uint32), np.diff(rows.offsets))
 
 
 def _edge_offsets(graph: Graph, side: str, nodes: Indices) -> Indices:

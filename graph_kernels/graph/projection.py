@@ -50,3 +50,4 @@ class Projection:
 # For algorithms that only ask which nodes an edge joins.
 SUCCESSORS = Projection("out", "simple", weighted=False)
 PREDECESSORS = SUCCESSORS.reversed()
+NEIGHBORS = Projection("both", "simple", weighted=False)
