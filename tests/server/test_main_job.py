@@ -1,12 +1,12 @@
 """Loading real graphs and analysing them as users do, against NetworkX."""
 
 import json
+import os
 import random
 import subprocess
 from pathlib import Path
 
 import httpx2
-import jsonschema
 import networkx as nx
 import pytest
 from mcp import Client
@@ -343,3 +343,14 @@ def test_default_replies_are_small_and_match_their_schemas_on_a_hub_with_long_na
     assert session.call("get_edge_info", edge_id=0, full=True)["rows"][0]["properties"] == {
         "note": "z" * 9000
     }
+
+
+def test_the_readmes_commands_work(server, tmp_path):
+    commands = (CASES.parents[1] / "README.md").read_text().split("```sh\n")[2].partition("```")[0]
+    commands = commands.replace("~/.local/share/graphray", str(server.data_dir)).replace(
+        "8765", str(server.port)
+    )
+    environment = os.environ | {"no_proxy": "*"}
+    output = subprocess.check_output(["bash", "-e", "-c", commands], cwd=tmp_path, env=environment, text=True)
+    assert output.count('"success":true') == 4
+    assert '"path":["ann","bo","cy","di"]' in output
