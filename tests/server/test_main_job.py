@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import httpx2
+import jsonschema
 import networkx as nx
 import pytest
 from mcp import Client
