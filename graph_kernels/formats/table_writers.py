@@ -30,10 +30,19 @@ def as_spreadsheet_text(table: pa.Table) -> pa.Table:
     return table
 
 
+def _lists_as_json(table: pa.Table) -> pa.Table:
+    for position, field in enumerate(table.schema):
+        if pa.types.is_nested(field.type):
+            values = table.column(position).to_pylist()
+            texts = [None if value is None else orjson.dumps(value, default=str) for value in values]
+            table = table.set_column(position, field.name, pa.array(texts, pa.large_string()))
+    return table
+
+
 def _json(batches: Iterable[pa.Table]) -> Iterator[bytes]:
     yield b'{"success":true,"rows":['
     for position, batch in enumerate(batches):
-        yield (b"," if position else b"") + orjson.dumps(batch.to_pylist())[1:-1]
+        yield (b"," if position else b"") + orjson.dumps(batch.to_pylist(), default=str)[1:-1]
     yield b"]}"
 
 
@@ -64,7 +73,10 @@ WRITERS: dict[TableFormat, Writer] = {
     # Small batches, because making Python objects holds the interpreter against other requests.
     "json": Writer("application/json", _json, batch_rows=4096),
     "csv": Writer(
-        "text/csv", lambda batches: _with_writer(pa.csv.CSVWriter, map(as_spreadsheet_text, batches))
+        "text/csv",
+        lambda batches: _with_writer(
+            pa.csv.CSVWriter, map(as_spreadsheet_text, map(_lists_as_json, batches))
+        ),
     ),
     "parquet": Writer(
         "application/vnd.apache.parquet", lambda batches: _with_writer(pa.parquet.ParquetWriter, batches)

@@ -49,6 +49,8 @@ class Graph:
     edge_ids: Integers | None = None
     # Ids below this may have belonged to edges that were since removed, and are never given again.
     edge_ids_issued: int = field(default=0, kw_only=True)
+    # Set when first stored, and kept by all that is made from it. Only within one do edge ids correspond.
+    lineage: str = field(default="", kw_only=True)
     node_data: Columns = field(default_factory=dict)
     edge_data: Columns = field(default_factory=dict)
     node_properties: Columns = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,10 @@ def find_node(graph: Graph, name: str, budget: float = math.inf) -> int:
             return node
         slot = (slot + 1) % len(slots)
     raise unknown_node(graph.names, name, budget)
+
+
+def find_nodes(graph: Graph, names: Iterable[str]) -> Indices:
+    return np.fromiter((find_node(graph, name) for name in names), np.uint32)
 
 
 def unknown_node(names: pa.Array, name: str, budget: float = math.inf) -> CodedError:

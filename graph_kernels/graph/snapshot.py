@@ -28,6 +28,7 @@ def write_snapshot(path: Path, names_path: Path, graph: Graph) -> None:
         "storage_type": graph.storage_type,
         "notes": graph.notes,
         "edge_ids_issued": graph.edge_ids_issued,
+        "lineage": graph.lineage or path.name,
     }
     write_bundle(path, arrays, metadata)
 
@@ -52,6 +53,7 @@ def open_snapshot(path: Path, names_path: Path, derived: Derived | None = None) 
         storage_type=metadata["storage_type"],
         notes=tuple(metadata["notes"]),
         edge_ids_issued=metadata["edge_ids_issued"],
+        lineage=metadata["lineage"],
         **fields,
     )
     if derived is not None:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from graph_kernels.arrays import NO_INDEX, Indices, Mask
+from graph_kernels.errors import listed
 from graph_kernels.graph.container import Columns, Graph
 from graph_kernels.graph.symmetry import is_symmetric
 
@@ -31,7 +32,7 @@ def subgraph(graph: Graph, nodes: Indices, edges: Indices) -> Graph:
             weights=None if graph.weights is None else graph.weights[edges],
             edge_ids=graph.ids_of_edges(edges),
             edge_ids_issued=graph.next_edge_id,
-            edge_data=_take_data(graph.edge_data, edges),
+            edge_data=without_unused_types(_take(graph.edge_data, edges)),
             edge_properties=_take(graph.edge_properties, edges),
         )
     if len(nodes) == graph.num_nodes:
@@ -45,7 +46,7 @@ def subgraph(graph: Graph, nodes: Indices, edges: Indices) -> Graph:
         names=graph.names.take(nodes),
         sources=new_index[graph.sources],
         targets=new_index[graph.targets],
-        node_data=_take_data(graph.node_data, nodes),
+        node_data=without_unused_types(_take(graph.node_data, nodes)),
         node_properties=_take(graph.node_properties, nodes),
         splits={name: _renumbered(split, new_index) for name, split in node_splits.items()},
     )
@@ -60,18 +61,22 @@ def settled(graph: Graph) -> Graph:
     return replace(graph, storage_type="asymmetric", semantic_type="directed")
 
 
+def without_unused_types(data: Columns) -> Columns:
+    if "type" not in data:
+        return data
+    codes = data["type"].indices.dictionary_encode()
+    names = data["type"].dictionary.take(codes.dictionary)
+    return {**data, "type": pa.DictionaryArray.from_arrays(codes.indices, names)}
+
+
+def lost_splits(before: Graph, after: Graph) -> list[str]:
+    """A note for the evidence, if any is due."""
+    lost = [name for name in before.splits if name not in after.splits]
+    return [f"Removing nodes dropped these splits of edges: {listed(lost, 5)}."] if lost else []
+
+
 def _take(columns: Columns, rows: Indices) -> Columns:
     return {name: column.take(rows) for name, column in columns.items()}
-
-
-def _take_data(data: Columns, rows: Indices) -> Columns:
-    taken = dict(_take(data, rows))
-    if "type" in taken:
-        # A type that nothing has any longer leaves the dictionary.
-        codes = taken["type"].indices.dictionary_encode()
-        names = taken["type"].dictionary.take(codes.dictionary)
-        taken["type"] = pa.DictionaryArray.from_arrays(codes.indices, names)
-    return taken
 
 
 def _renumbered(split: pa.Array, new_index: Indices) -> pa.Array:

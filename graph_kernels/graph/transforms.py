@@ -64,15 +64,15 @@ def concatenate(old: Graph, new: Graph) -> Graph:
         edge_ids=edge_ids,
         node_data={**node_data, **masks},
         node_properties=_overlay(old.node_properties, old.num_nodes, new.node_properties, places, num_nodes),
-        edge_data=_stack(old.edge_data, old.num_edges, new.edge_data, new.num_edges),
-        edge_properties=_stack(old.edge_properties, old.num_edges, new.edge_properties, new.num_edges),
+        edge_data=stack(old.edge_data, old.num_edges, new.edge_data, new.num_edges),
+        edge_properties=stack(old.edge_properties, old.num_edges, new.edge_properties, new.num_edges),
     )
 
 
 def _overlay(old: Columns, old_count: int, new: Columns, places: Indices, count: int) -> Columns:
     """Columns of `count` nodes: the old values, overwritten at `places` by new ones that are not null."""
     merged = {}
-    for name, column in _stack(old, old_count, new, len(places)).items():
+    for name, column in stack(old, old_count, new, len(places)).items():
         given = column[old_count:].is_valid().to_numpy(zero_copy_only=False) | (places >= old_count)
         rows = np.arange(count)
         rows[places[given]] = old_count + np.flatnonzero(given)
@@ -80,7 +80,7 @@ def _overlay(old: Columns, old_count: int, new: Columns, places: Indices, count:
     return merged
 
 
-def _stack(upper: Columns, upper_rows: int, lower: Columns, lower_rows: int) -> Columns:
+def stack(upper: Columns, upper_rows: int, lower: Columns, lower_rows: int) -> Columns:
     """One set of columns above the other. A column that one of them lacks is null there."""
     stacked = {}
     for name in dict.fromkeys([*upper, *lower]):

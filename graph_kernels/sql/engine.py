@@ -12,6 +12,7 @@ import pyarrow as pa
 from graph_kernels.arrays import Mask
 from graph_kernels.errors import CodedError
 from graph_kernels.sql.guard import ONE_SELECT, Tree, check_repeatable, refusal, tables_read
+from graph_kernels.sql.plain_types import plain_table, with_plain_columns
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -26,6 +27,7 @@ _SETTINGS: dict[str, Any] = {
     "allow_community_extensions": False,
     "allow_persistent_secrets": False,
     "python_enable_replacements": False,
+    "arrow_large_buffer_size": True,
     # With nowhere to spill, a query that outgrows its memory fails.
     "temp_directory": "",
 }
@@ -50,6 +52,7 @@ class Limits(NamedTuple):
 
 def select(sql: str, tables: Tables, limits: Limits) -> pa.Table:
     with _database(limits) as database:
+        sql = _without_ending(sql)
         for name in tables_read(_parse(database, sql)):
             database.register(name, tables(name))
         return _fetch(database, sql, limits.memory_bytes // 2)
@@ -110,6 +113,18 @@ def _invalid(message: str) -> CodedError:
     return CodedError("INVALID_SQL", " ".join(message.partition("\n\nLINE ")[0].split())[:_LONGEST_MESSAGE])
 
 
+def _without_ending(sql: str) -> str:
+    """The query becomes a subquery, which cannot hold its closing semicolon."""
+    import duckdb
+
+    text = sql.encode()
+    for start, kind in reversed(duckdb.tokenize(sql)):
+        if kind != duckdb.token_type.comment and not text.startswith(b";", start):
+            break
+        text = text[:start]
+    return text.decode()
+
+
 def _parse(database: "DuckDBPyConnection", sql: str) -> Tree:
     if "\0" in sql:
         raise CodedError("INVALID_SQL", "The SQL holds a NUL character.")
@@ -125,7 +140,8 @@ def _parse(database: "DuckDBPyConnection", sql: str) -> Tree:
 
 
 def _fetch(database: "DuckDBPyConnection", sql: str, max_bytes: int) -> pa.Table:
-    reader = database.sql(sql).to_arrow_reader(_BATCH_ROWS)
+    relation = database.sql(sql)
+    reader = with_plain_columns(relation).to_arrow_reader(_BATCH_ROWS)
     batches, size = [], 0
     for batch in reader:
         batches.append(batch)
@@ -133,4 +149,4 @@ def _fetch(database: "DuckDBPyConnection", sql: str, max_bytes: int) -> pa.Table
         if size > max_bytes:
             message = f"The result is over {max_bytes >> 20:,} MiB. Aggregate it, or add a LIMIT."
             raise CodedError("LIMIT_EXCEEDED", message)
-    return pa.Table.from_batches(batches, reader.schema)
+    return plain_table(pa.Table.from_batches(batches, reader.schema), relation.columns)

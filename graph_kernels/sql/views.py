@@ -1,5 +1,7 @@
 """A graph as the tables `nodes` and `edges`, which share its memory."""
 
+from collections.abc import Iterable
+
 import pyarrow as pa
 
 from graph_kernels.graph.container import Columns, Graph
@@ -20,14 +22,16 @@ def edge_view(graph: Graph) -> pa.Table:
     return _table(columns, graph.edge_data, graph.edge_properties)
 
 
+def distinct_names(names: Iterable[str], renaming: str) -> list[str]:
+    """A name that is taken, in upper or lower case, is put into `renaming` until it is not."""
+    by_lower: dict[str, str] = {}
+    for name in names:
+        while name.lower() in by_lower:
+            name = renaming.format(name)
+        by_lower[name.lower()] = name
+    return list(by_lower.values())
+
+
 def _table(*groups: Columns) -> pa.Table:
-    """SQL ignores the case of names. A property whose name is taken gets the prefix `property_`."""
-    columns: dict[str, pa.Array] = {}
-    taken: set[str] = set()
-    for group in groups:
-        for name, column in group.items():
-            while name.lower() in taken:
-                name = f"property_{name}"
-            taken.add(name.lower())
-            columns[name] = column
-    return pa.table(columns)
+    names = distinct_names((name for group in groups for name in group), "property_{}")
+    return pa.table([column for group in groups for column in group.values()], names)

@@ -56,6 +56,8 @@ class Tool:
     # A resource may name arguments, as in `file:{filename}`.
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    # Arguments with which the tool only reads what it otherwise writes.
+    is_dry_run: Callable[[Any], bool] = lambda arguments: False
     barrier: bool = False
     background: bool = False
     estimate: Callable[[Any, Manifest], Estimate] = lambda arguments, manifest: Estimate()
@@ -77,6 +79,10 @@ class Tool:
         return schema_of(self.result, "serialization")
 
     def access(self, arguments: BaseModel) -> Access:
+        access = self._declared_access(arguments)
+        return Access(access.reads | access.writes) if self.is_dry_run(arguments) else access
+
+    def _declared_access(self, arguments: BaseModel) -> Access:
         if not any("{" in resource for resource in self.reads + self.writes):
             return Access(frozenset(self.reads), frozenset(self.writes), self.barrier)
         values = dict(arguments)

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
+from graph_kernels.arrays import Indices
 from graph_kernels.graph import lookup
 from graph_kernels.graph.container import Columns, Graph, SemanticType, StorageType
 from graph_kernels.graph.names import find_node
@@ -166,11 +167,10 @@ def get_node_info(context: Context, arguments: NodeArguments) -> NodeInfo:
     )
 
 
-class EdgeArguments(Paged, GraphArguments):
+class EdgeChoice(Arguments):
     source: Node | None = None
     target: Node | None = None
     edge_id: Whole | None = None
-    offset: Whole = 0
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -178,6 +178,16 @@ class EdgeArguments(Paged, GraphArguments):
         if (self.source is None, self.target is None) != (by_id, by_id):
             raise ValueError("give both source and target, or edge_id alone")
         return self
+
+    def positions(self, graph: Graph, budget: float) -> Indices:
+        if self.edge_id is not None:
+            return lookup.edge_with_id(graph, self.edge_id)
+        source, target = (find_node(graph, str(end), budget) for end in (self.source, self.target))
+        return lookup.edges_between(graph, source, target, budget)
+
+
+class EdgeArguments(EdgeChoice, Paged, GraphArguments):
+    offset: Whole = 0
 
 
 class Edges(Page):
@@ -202,13 +212,7 @@ def check_edge_exists(context: Context, arguments: EdgeArguments) -> Edges:
 
 def _edges(context: Context, arguments: EdgeArguments) -> Edges:
     graph, shown = context.graph(arguments.graph_version), _Shown(arguments)
-    if arguments.edge_id is not None:
-        positions = lookup.edge_with_id(graph, arguments.edge_id)
-    else:
-        source, target = (
-            find_node(graph, str(end), context.budget) for end in (arguments.source, arguments.target)
-        )
-        positions = lookup.edges_between(graph, source, target, context.budget)
+    positions = arguments.positions(graph, context.budget)
     spend_on_rows(context, arguments, len(positions))
     wanted = positions[arguments.offset :][: arguments.page_size].tolist()
     rows = [_edge_row(graph, position, shown) for position in wanted]
