@@ -13,13 +13,16 @@ import networkit
 import numba
 import numpy as np
 
-from benchmarks import peers
+from benchmarks import network_peers, peers
 from benchmarks.timing import best_of, time_once
 from benchmarks.workloads import NUM_PAIRS, WORKLOADS, Workload
+from graph_kernels.algorithms.cuts import cut_of
 from graph_kernels.algorithms.degree import degrees
 from graph_kernels.algorithms.louvain import louvain
+from graph_kernels.algorithms.maximum_flow import maximum_flow
 from graph_kernels.algorithms.pagerank import MAX_ERROR, pagerank
 from graph_kernels.algorithms.shortest_paths import costs_from, path_between
+from graph_kernels.algorithms.spanning_tree import spanning_forest
 from graph_kernels.algorithms.strong_components import strong_components
 from graph_kernels.algorithms.weak_components import weak_components
 from graph_kernels.graph.container import Graph
@@ -29,6 +32,7 @@ LIBRARIES = ("scipy", "networkit", "igraph", "rustworkx")
 
 _HOPS = Projection("out", "simple", weighted=False)
 _COSTS = Projection("out", "min", weighted=True)
+_CAPACITIES = Projection("out", "sum", weighted=True)
 _WALK = Projection("out", "sum", weighted=False)
 _UNDIRECTED = Projection("both", "simple", weighted=False)
 
@@ -43,6 +47,17 @@ class Contest(NamedTuple):
 def _pair_costs(projection: Projection, work: Workload, graph: Graph) -> list[float]:
     paths = (path_between(graph, projection, *pair) for pair in work.pairs)
     return [path.costs[-1] if path else np.inf for path in paths]
+
+
+def _flow_value(ends: network_peers.Ends, work: Workload, graph: Graph) -> Any:
+    flow = maximum_flow(graph, _CAPACITIES, *ends(work))
+    return cut_of(graph, _CAPACITIES, flow).capacities.sum()
+
+
+def _flow_contest(title: str, ends: network_peers.Ends) -> Contest:
+    # scipy's capacities are rounded to whole numbers, after scaling.
+    agree = partial(np.isclose, rtol=1e-3)
+    return Contest(title, partial(_flow_value, ends), partial(network_peers.maximum_flow, ends), agree)
 
 
 def _same_groups(ours: Any, theirs: Any) -> bool:
@@ -88,6 +103,14 @@ CONTESTS = {
     "pair-hops": Contest(
         f"Point to point, hops, {NUM_PAIRS} pairs", partial(_pair_costs, _HOPS), peers.pair_hops, _same_costs
     ),
+    "spanning": Contest(
+        "Spanning tree",
+        lambda work, graph: work.weights[spanning_forest(graph, weighted=True, maximum=False)].sum(),
+        network_peers.spanning_tree,
+        _same_costs,
+    ),
+    "flow": _flow_contest("Maximum flow, random pair", lambda work: work.pairs[0]),
+    "flow-hubs": _flow_contest("Maximum flow, between hubs", lambda work: work.hubs),
     "louvain": Contest(
         "Louvain",
         lambda _, graph: louvain(graph, _UNDIRECTED, resolution=1.0, seed=42).modularity,

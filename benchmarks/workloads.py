@@ -42,6 +42,13 @@ class Workload:
         return int(np.diff(self.matrix.indptr).argmax())
 
     @cached_property
+    def hubs(self) -> tuple[int, int]:
+        """The hub, and the last of the other nodes with the most edges arriving."""
+        arriving = np.diff(self.transpose.indptr)
+        arriving[self.hub] = -1
+        return self.hub, self.num_nodes - 1 - int(arriving[::-1].argmax())
+
+    @cached_property
     def pairs(self) -> list[tuple[int, int]]:
         """Random pairs joined by a path through the hub."""
         random = np.random.default_rng(1)

@@ -70,7 +70,7 @@ def path_between(graph: Graph, projection: Projection, source: int, target: int)
         nodes = fewest_hops_path(forward, backward, source, target)
     if nodes is None:
         return None
-    costs = _costs_along(forward, nodes)
+    costs = costs_along(forward, nodes)
     _refuse_overflow(costs[-1])
     return Path(nodes, costs)
 
@@ -98,7 +98,7 @@ def _refuse_overflow(cost: float) -> None:
 
 
 @kernel()
-def _costs_along(rows: Adjacency, nodes: Indices) -> Floats:
+def costs_along(rows: Adjacency, nodes: Indices) -> Floats:
     offsets, neighbors, weights = rows
     costs = np.zeros(len(nodes), np.float64)
     for step in range(1, len(nodes)):

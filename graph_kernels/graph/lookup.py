@@ -95,7 +95,7 @@ def neighbors(
             budget -= COST_OF_A_HOP + lengths.sum()
             if budget < 0:
                 raise NeedsWorker
-            reached.append(far_ends[edges[_ranges(starts, lengths)]])
+            reached.append(far_ends[edges[ranges(starts, lengths)]])
         candidates = np.concatenate(reached)
         frontier = _distinct(candidates[~seen[candidates]])
         seen[frontier] = seen[node] = True
@@ -126,7 +126,7 @@ def _entries_between(graph: Graph, source: int, target: int, budget: float) -> I
     return matching
 
 
-def _ranges(starts: Integers, lengths: Integers) -> Integers:
+def ranges(starts: Integers, lengths: Integers) -> Integers:
     """start, start + 1, ..., start + length - 1 for each pair, joined."""
     ends = np.cumsum(lengths)
     positions: Integers = np.arange(ends[-1]) + np.repeat(starts - (ends - lengths), lengths)

@@ -1,0 +1,215 @@
+"""A maximum flow between two different nodes, and a minimum cut, for real capacities of zero or more.
+
+Dinitz's algorithm (1970), with each phase's levels found from both ends (Bläsius, Friedrich and Weyand,
+"Efficiently Computing Maximum Flows in Scale-Free Networks", 2021). Every shortest route crosses from one
+search to the other, and is traced from there down to both roots. A search that runs out is one side of a cut.
+
+A full edge's flow is set to its capacity, never added up to it, so rounding cannot leave a sliver open and no
+tolerance is needed.
+
+`sign` is 1 for the source's search and -1 for the target's. A node's depth, counted from 1, has its search's
+sign. A step is an entry with a sign: it carries flow out of the entry's row if that is 1, and otherwise in.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graph_kernels.algorithms.bisection import first_at_least
+from graph_kernels.arrays import Floats, Indices, Integers, Out
+from graph_kernels.graph.adjacency import Adjacency, adjacency
+from graph_kernels.graph.container import Graph
+from graph_kernels.graph.projection import Projection
+from graph_kernels.intrinsics import prefetch, signed, unsigned
+from graph_kernels.jit import kernel, subroutine
+
+
+class Network(NamedTuple):
+    """A row holds the neighbours in either direction, with the capacities to them and from them."""
+
+    offsets: Indices
+    neighbors: Indices
+    outward: Floats
+    inward: Floats
+
+
+class _Capacities(NamedTuple):
+    outward: Floats
+    inward: Floats
+
+
+class Flow(NamedTuple):
+    network: Network
+    # The net flow out along each entry.
+    flows: Floats
+    # One side of a minimum cut: the source's if `sign` is 1, and the target's if it is -1.
+    side: Indices
+    sign: int
+
+
+def maximum_flow(graph: Graph, projection: Projection, source: int, target: int) -> Flow:
+    network = _network(graph, projection)
+    flows = np.zeros(len(network.neighbors))
+    return Flow(network, flows, *_dinitz(network, source, target, flows))
+
+
+def _network(graph: Graph, projection: Projection) -> Network:
+    rows = adjacency(graph, projection)
+    if projection.canonical(graph).direction == "both" and len(rows.weights):
+        return Network(*rows, rows.weights)
+    both = adjacency(graph, Projection("both", "simple", weighted=False))
+    key = f"capacities-{projection.key(graph)}"
+    return Network(*both[:2], *graph.derived.get(key, _Capacities, lambda: _spread(rows, both)))
+
+
+@kernel()
+def _spread(rows: Adjacency, both: Adjacency) -> _Capacities:
+    outward = np.zeros(len(both.neighbors))
+    inward = np.empty(len(both.neighbors))
+    # Rows are sorted, so a row's mirrors are met in its own order.
+    mirrors = both.offsets.copy()
+    for node in range(len(rows.offsets) - 1):
+        own = signed(rows.offsets[node])
+        for entry in range(both.offsets[node], both.offsets[node + 1]):
+            neighbor = both.neighbors[entry]
+            if own < rows.offsets[node + 1] and rows.neighbors[own] == neighbor:
+                outward[entry] = rows.weights[own] if len(rows.weights) else 1.0
+                own += 1
+            inward[mirrors[neighbor]] = outward[entry]
+            mirrors[neighbor] += 1
+    return _Capacities(outward, inward)
+
+
+@subroutine
+def _capacity(network: Network, entry: int, sign: int) -> float:
+    return network.outward[entry] if sign > 0 else network.inward[entry]  # type: ignore[no-any-return]
+
+
+@subroutine
+def _descend(
+    network: Network,
+    flows: Floats,
+    depths: NDArray[np.int32],
+    cursors: Out[Indices],
+    steps: Out[Integers],
+    count: int,
+) -> int:
+    """Adds open steps from the node in `steps[count]` to its root. Returns the count; 0 if cut off."""
+    offsets, neighbors, _, _ = network
+    start = count
+    node = steps[count, 0]
+    sign = 1 if depths[node] > 0 else -1
+    while depths[node] != sign:
+        entry = signed(cursors[node])
+        while entry < offsets[node + 1] and not (
+            depths[neighbors[entry]] == depths[node] - sign
+            and -sign * flows[entry] < _capacity(network, entry, -sign)
+        ):
+            entry += 1
+        cursors[node] = entry
+        if entry < offsets[node + 1]:
+            steps[count] = (node, entry, -sign)
+            count += 1
+            node = signed(neighbors[entry])
+        elif count == start:
+            return 0
+        else:
+            count -= 1
+            node = steps[count, 0]
+            cursors[node] += 1
+    return count
+
+
+@subroutine
+def _augment(network: Network, flows: Out[Floats], steps: Integers) -> None:
+    offsets, neighbors, _, _ = network
+    amount = np.inf
+    for step in range(len(steps)):
+        entry, sign = steps[step, 1], steps[step, 2]
+        amount = min(amount, _capacity(network, entry, sign) - sign * flows[entry])
+    for step in range(len(steps)):
+        node, entry, sign = steps[step, 0], steps[step, 1], steps[step, 2]
+        capacity = _capacity(network, entry, sign)
+        flow = sign * flows[entry]
+        flows[entry] = sign * (capacity if capacity - flow <= amount else min(capacity, flow + amount))
+        neighbor = neighbors[entry]
+        flows[first_at_least(neighbors, offsets[neighbor], offsets[neighbor + 1], node)] = -flows[entry]
+
+
+@subroutine
+def _fill_crossing(
+    network: Network,
+    flows: Out[Floats],
+    depths: NDArray[np.int32],
+    cursors: Out[Indices],
+    steps: Out[Integers],
+) -> None:
+    """Augments through `steps[0]`, which joins the two searches, until it is full or cut off."""
+    node, entry, sign = steps[0, 0], steps[0, 1], steps[0, 2]
+    while sign * flows[entry] < _capacity(network, entry, sign):
+        count = 1
+        for end in (signed(network.neighbors[entry]), node):
+            steps[count, 0] = end
+            count = _descend(network, flows, depths, cursors, steps, count)
+            if not count:
+                return
+        _augment(network, flows, steps[:count])
+
+
+@kernel()
+def _dinitz(network: Network, source: int, target: int, flows: Out[Floats]) -> tuple[Indices, int]:
+    offsets, neighbors, outward, inward = network
+    num_nodes = len(offsets) - 1
+    depths = np.zeros(num_nodes, np.int32)
+    cursors = np.empty(num_nodes, np.uint32)
+    steps = np.empty((num_nodes + 1, 3), np.int64)
+    queues = np.empty((2, num_nodes + 1), np.uint32)
+    starts = np.zeros(2, np.int64)
+    ends = np.zeros(2, np.int64)
+    frontier_edges = np.zeros(2, np.int64)
+    while True:
+        for side, root in enumerate((source, target)):
+            for position in range(ends[side]):
+                depths[queues[side, position]] = 0
+            depths[root] = 1 - 2 * side
+            queues[side, 0] = root
+            starts[side] = 0
+            ends[side] = 1
+            frontier_edges[side] = 0
+        met = False
+        while not met:
+            side = 1 if frontier_edges[1] < frontier_edges[0] else 0
+            sign = 1 - 2 * side
+            capacities = inward if side else outward
+            queue = queues[side]
+            end = ends[side]
+            depth = depths[queue[starts[side]]] + sign
+            for position in range(starts[side], ends[side]):
+                node = queue[unsigned(position)]
+                for entry in range(offsets[node], offsets[node + 1]):
+                    neighbor = neighbors[entry]
+                    known = depths[neighbor]
+                    is_open = sign * flows[entry] < capacities[entry]
+                    # Always written, and kept by advancing the end: a branch here would be mispredicted.
+                    is_new = is_open & (known == 0)
+                    depths[neighbor] = known + depth * is_new
+                    queue[unsigned(end)] = neighbor
+                    end += is_new
+                    if sign * known < 0 and is_open:
+                        met = True
+                        steps[0] = (signed(node), signed(entry), sign)
+                        _fill_crossing(network, flows, depths, cursors, steps)
+            if end == ends[side] and not met:
+                return queue[:end], sign
+            starts[side] = ends[side]
+            ends[side] = end
+            edges = 0
+            for position in range(starts[side], starts[side] if met else end):
+                node = queue[unsigned(position)]
+                first = cursors[node] = offsets[node]
+                edges += signed(offsets[node + 1] - first)
+                prefetch(neighbors, first)
+                prefetch(capacities, first)
+                prefetch(flows, first)
+            frontier_edges[side] = edges
