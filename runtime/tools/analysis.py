@@ -1,7 +1,7 @@
 """What every analysis shares: its arguments, its view of the graph, and its stored, evidenced table."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -18,6 +18,9 @@ from runtime.tools.evidence import Evidence, Exactness, WeightMeaning
 from runtime.tools.fields import GraphVersion, Nodes
 from runtime.tools.filters import FilterArguments, filter_scope, filters_given, sql_tables
 from runtime.tools.paging import Page, Paged, Row, table_page
+
+if TYPE_CHECKING:
+    from graph_kernels.graph.adjacency import Adjacency
 
 # Peak memory of the hungriest kernel, building its views from cold.
 _BYTES_PER_EDGE = 96
@@ -98,6 +101,12 @@ class Analysis:
         # Summing counts every edge, as `native` asks.
         rule: Any = "sum" if self.rule == "native" else self.rule
         return Projection(self.direction, rule, self.weighted)
+
+    @property
+    def rows(self) -> "Adjacency":
+        from graph_kernels.graph.adjacency import adjacency
+
+        return adjacency(self.graph, self.projection)
 
     def evidence(self, **facts: Any) -> Evidence:
         facts = {"direction": "undirected" if self.undirected else "directed", **self._facts, **facts}

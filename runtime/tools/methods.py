@@ -23,10 +23,13 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_type_hints
 
+import numpy as np
 import pyarrow as pa
 from pydantic import Field, create_model, model_validator
 
+from graph_kernels.arrays import Floats
 from graph_kernels.errors import CodedError
+from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import ParallelEdges, Projection
 from graph_kernels.tables import Table
 from runtime.sessions.manifest import Manifest
@@ -48,6 +51,16 @@ class Size(NamedTuple):
     nodes: int
     edges: int
     arguments: Any
+    # None while the lane is picked, when only the counts are known.
+    graph: Graph | None = None
+
+    def degrees(self) -> Floats:
+        """In plus out. Without the graph, one node stands for all, with the mean."""
+        if self.graph is None or not self.nodes:
+            return np.array([2 * self.edges / max(1, self.nodes)])
+        from graph_kernels.algorithms.degree import degrees
+
+        return degrees(self.graph, "both", weighted=False)
 
 
 Seconds = Callable[[Size], float]
@@ -98,9 +111,6 @@ class Method:
     def expected_seconds(self, size: Size) -> float:
         return self.seconds(size) + (networkx_seconds(size.nodes, size.edges) if self.networkx else 0)
 
-    def is_too_slow(self, size: Size) -> bool:
-        return self.expected_seconds(size) > PATIENCE_SECONDS and not size.arguments.strict
-
 
 Methods = Mapping[str, Method]
 
@@ -116,7 +126,7 @@ def method_tool(
         method, least = methods[arguments.method], graph_estimate(arguments, manifest)
         version = manifest.version(arguments.graph_version)
         size = Size(version.num_nodes, version.num_edges, arguments)
-        if method.is_too_slow(size):
+        if _is_too_slow(size, method.expected_seconds(size)):
             # Unless its filters leave little it will be refused, and should not queue for that.
             return least
         memory_bytes = least.memory_bytes + (networkx_bytes(size.nodes, size.edges) if method.networkx else 0)
@@ -158,6 +168,20 @@ def unsuitable(message: str) -> CodedError:
     return CodedError("UNSUPPORTED_GRAPH", message)
 
 
+def check_patience(size: Size, seconds: float, cheaper: str) -> None:
+    """A method whose cost shows only once it has looked at the graph calls this itself."""
+    if _is_too_slow(size, seconds):
+        raise CodedError(
+            "TOO_EXPENSIVE",
+            f"{size.arguments.method} would take about {_duration(seconds)} on {size.nodes:,} nodes and "
+            f"{size.edges:,} edges. {cheaper} Or pass strict=true to run it up to the deadline.",
+        )
+
+
+def _is_too_slow(size: Size, seconds: float) -> bool:
+    return seconds > PATIENCE_SECONDS and not size.arguments.strict
+
+
 def _with_methods(base: Any, methods: Methods, default: str | None) -> Any:
     takers: dict[str, list[str]] = {}
     for name, method in methods.items():
@@ -187,13 +211,8 @@ def _check_suitable(method: Method, analysis: Analysis, arguments: Any) -> None:
     name, graph = arguments.method, analysis.graph
     if method.direction == "directed" and analysis.undirected:
         raise unsuitable(f"{name} needs a directed graph, and this one is undirected or is treated as such.")
-    size = Size(graph.num_nodes, graph.num_edges, arguments)
-    if method.is_too_slow(size):
-        raise CodedError(
-            "TOO_EXPENSIVE",
-            f"{name} would take about {_duration(method.expected_seconds(size))} on {size.nodes:,} nodes and "
-            f"{size.edges:,} edges. {method.cheaper} Or pass strict=true to run it up to the deadline.",
-        )
+    size = Size(graph.num_nodes, graph.num_edges, arguments, graph)
+    check_patience(size, method.expected_seconds(size), method.cheaper)
     if method.rule == "refused" and arguments.parallel_edges is None:
         multiplicities = adjacency(graph, Projection(analysis.direction, "sum", weighted=False)).weights
         if len(multiplicities):

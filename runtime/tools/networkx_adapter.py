@@ -80,9 +80,7 @@ def coded_errors(method: str) -> Iterator[None]:
 def _build(analysis: Analysis, loops: bool) -> Any:
     import networkx as nx
 
-    from graph_kernels.graph.adjacency import adjacency
-
-    offsets, targets, weights = adjacency(analysis.graph, analysis.projection)
+    offsets, targets, weights = analysis.rows
     sources = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     kept = sources <= targets if analysis.undirected else np.ones(len(targets), bool)
     if not loops:

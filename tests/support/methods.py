@@ -1,11 +1,12 @@
 """Reading the answers of tools with many methods."""
 
 import networkx as nx
+import numpy as np
 import pytest
 
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.projection import Projection
-from tests.support.graphs import projected
+from tests.support.graphs import graph_of, projected, random_graphs
 from tests.support.tools import Bench
 
 
@@ -62,3 +63,14 @@ class Asker:
 
 def unordered(groups):
     return sorted(map(sorted, groups))
+
+
+def from_networkx(graph, weights=None):
+    edges = np.array(nx.convert_node_labels_to_integers(graph).edges, int).reshape(-1, 2)
+    return graph_of(len(graph), *edges.T, weights, "directed" if graph.is_directed() else "undirected")
+
+
+def askers(folder, tool, kind, weights="none"):
+    """One for each generated graph: empty, disconnected, with self-loops, with parallel edges, connected."""
+    graphs = [graph_of(0, [], [], kind=kind), *random_graphs(kind, weights)]
+    return [Asker(folder, tool, graph) for graph in graphs]

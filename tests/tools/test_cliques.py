@@ -2,21 +2,20 @@ import networkx as nx
 import pytest
 
 from runtime.tools.algorithms import cliques
-from tests.support.graphs import STORAGE, graph_of, random_graph, random_graphs
-from tests.support.methods import Asker, unordered
+from tests.support.graphs import STORAGE, random_graph
+from tests.support.methods import Asker, askers, unordered
 
 
 @pytest.mark.parametrize("kind", STORAGE)
 def test_cliques_are_networkxs(tmp_path, kind):
-    for graph in [graph_of(0, [], [], kind=kind), *random_graphs(kind, "real")]:
-        ask = Asker(tmp_path, "clique_analysis", graph)
+    for ask in askers(tmp_path, "clique_analysis", kind, "real"):
         expected = unordered(nx.find_cliques(ask.oracle("both")))
         assert unordered(ask.groups("find_cliques", "clique")) == expected
         assert ask.value("clique_number") == max(map(len, expected), default=0)
         assert ask.nodes("clique_number") in (expected or [[]])
         assert ask.value("number_of_cliques") == len(expected)
         assert ask.scores("number_of_cliques") == nx.number_of_cliques(ask.oracle("both"))
-        if graph.num_nodes:
+        if ask.graph.num_nodes:
             holding = [clique for clique in expected if 0 in clique]
             assert unordered(ask.groups("find_cliques", "clique", node="0")) == holding
 

@@ -1,0 +1,248 @@
+"""How far apart the nodes lie, and other measures of the whole graph's shape."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from graph_kernels.arrays import Floats
+from graph_kernels.errors import CodedError
+from graph_kernels.tables import Order, Table
+from runtime.tools.analysis import Analysis, AnalysisArguments
+from runtime.tools.answers import node_table, score_table
+from runtime.tools.context import Context
+from runtime.tools.methods import (
+    Answer,
+    Answered,
+    Method,
+    Size,
+    method_tool,
+    per_element,
+    per_pair,
+    run_method,
+    unsuitable,
+)
+from runtime.tools.networkx_adapter import call_networkx
+
+# Sums of the same weights, added in different orders, differ by less than this share.
+_TIE = 1e-12
+
+
+def _check_connected(analysis: Analysis, method: str) -> None:
+    from graph_kernels.algorithms.strong_components import strong_components
+    from graph_kernels.algorithms.weak_components import weak_components
+
+    count = len((weak_components if analysis.undirected else strong_components)(analysis.graph).sizes)
+    if count != 1:
+        kind, way_out = ("", "") if analysis.undirected else ("strong ", ", or pass treat_as_undirected=true")
+        raise unsuitable(
+            f"{method} needs a path from every node to every other, and this graph has {count:,} {kind}"
+            f"components. Take the largest with subgraph_extraction{way_out}."
+        )
+
+
+def _eccentricities(analysis: Analysis, arguments: Any) -> Floats:
+    from graph_kernels.algorithms.eccentricity import eccentricities
+
+    _check_connected(analysis, arguments.method)
+    return eccentricities(analysis.graph, analysis.projection)
+
+
+def _total_distances(analysis: Analysis, arguments: Any) -> Floats:
+    """From each node."""
+    from graph_kernels.algorithms.distance_sums import distance_sums
+
+    _check_connected(analysis, arguments.method)
+    return distance_sums(analysis.graph, analysis.projection.reversed()).total
+
+
+def _nodes_at(analysis: Analysis, values: Floats, extreme: float) -> Answer:
+    nodes = np.flatnonzero(np.abs(values - extreme) <= _TIE * extreme)
+    return Answer(float(extreme), node_table(analysis, nodes, value=values[nodes]))
+
+
+def _center(analysis: Analysis, arguments: Any) -> Answer:
+    values = _eccentricities(analysis, arguments)
+    return _nodes_at(analysis, values, values.min())
+
+
+def _periphery(analysis: Analysis, arguments: Any) -> Answer:
+    values = _eccentricities(analysis, arguments)
+    return _nodes_at(analysis, values, values.max())
+
+
+def _eccentricity(analysis: Analysis, arguments: Any) -> Answer:
+    values = _eccentricities(analysis, arguments)
+    return Answer(table=Table(analysis.graph.names, {"value": values}, Order("value")))
+
+
+def _barycenter(analysis: Analysis, arguments: Any) -> Answer:
+    values = _total_distances(analysis, arguments)
+    return _nodes_at(analysis, values, values.min())
+
+
+def _wiener_index(analysis: Analysis, arguments: Any) -> Answer:
+    from graph_kernels.graph.edges import total_weight
+
+    return Answer(total_weight(_total_distances(analysis, arguments)) / (2 if analysis.undirected else 1))
+
+
+def _global_efficiency(analysis: Analysis, _: Any) -> Answer:
+    from graph_kernels.algorithms.distance_sums import distance_sums
+
+    pairs = analysis.graph.num_nodes * (analysis.graph.num_nodes - 1)
+    return Answer(float(distance_sums(analysis.graph, _hops(analysis)).harmonic.sum()) / max(1, pairs))
+
+
+def _hops(analysis: Analysis) -> Any:
+    return replace(analysis.projection, parallel_edges="simple")
+
+
+def _local_efficiency(analysis: Analysis, _: Any) -> Answer:
+    from graph_kernels.algorithms.local_efficiency import local_efficiencies
+
+    scores = local_efficiencies(analysis.rows)
+    return Answer(float(scores.sum()) / max(1, len(scores)), score_table(analysis, scores))
+
+
+def _girth(analysis: Analysis, _: Any) -> Answer:
+    from graph_kernels.algorithms.short_cycles import girth
+
+    length = girth(analysis.rows)
+    if not length:
+        analysis.notes.append("The graph has no cycle, so its girth is infinite.")
+    return Answer(length or None)
+
+
+def _weight(analysis: Analysis) -> str | None:
+    return "weight" if len(analysis.rows.weights) else None
+
+
+def _by_degree(analysis: Analysis, values: dict[int, float]) -> Answer:
+    columns = {
+        "degree": np.array(list(values), np.int64),
+        "value": np.array(list(values.values()), np.float64),
+    }
+    return Answer(table=Table(analysis.graph.names, columns, Order("degree"), node_columns=()))
+
+
+def _average_neighbor_degree(analysis: Analysis, _: Any) -> Answer:
+    scores = call_networkx(analysis, "average_neighbor_degree", weight=_weight(analysis))
+    return Answer(table=score_table(analysis, scores))
+
+
+def _average_degree_connectivity(analysis: Analysis, _: Any) -> Answer:
+    return _by_degree(
+        analysis, call_networkx(analysis, "average_degree_connectivity", weight=_weight(analysis))
+    )
+
+
+def _rich_club(analysis: Analysis, _: Any) -> Answer:
+    analysis.notes.append("Not normalised against random graphs. Self-loops play no part.")
+    return _by_degree(
+        analysis, call_networkx(analysis, "rich_club_coefficient", normalized=False, loops=False)
+    )
+
+
+def _reciprocity(analysis: Analysis, _: Any) -> Answer:
+    from graph_kernels.graph.adjacency import adjacency
+
+    graph = analysis.graph
+    if not graph.num_edges:
+        raise unsuitable("reciprocity is a share of the edges, and this graph has none.")
+    one_way = len(analysis.rows.neighbors)
+    either_way = len(adjacency(graph, replace(_hops(analysis), direction="both")).neighbors)
+    loops = len(np.unique(graph.sources[graph.sources == graph.targets]))
+    return Answer((2 * one_way - either_way - loops) / one_way)
+
+
+def _flow_hierarchy(analysis: Analysis, _: Any) -> Answer:
+    from graph_kernels.algorithms.strong_components import strong_components
+
+    offsets, neighbors, weights = analysis.rows
+    weights = weights if len(weights) else np.ones(len(neighbors))
+    if not weights.any():
+        raise unsuitable("flow_hierarchy is a share of the edges' weight, and this graph has none.")
+    labels = strong_components(analysis.graph).labels
+    on_no_cycle = np.repeat(labels, np.diff(offsets)) != labels[neighbors]
+    weights = weights / weights.max()
+    return Answer(float(weights[on_no_cycle].sum() / weights.sum()))
+
+
+def _estrada_index(analysis: Analysis, _: Any) -> Answer:
+    offsets, neighbors, _ = analysis.rows
+    linked = np.flatnonzero(np.diff(offsets))
+    # An isolated node only adds an eigenvalue of 0.
+    matrix = np.zeros((len(linked), len(linked)))
+    rows = np.repeat(np.arange(len(linked)), np.diff(offsets)[linked])
+    matrix[rows, np.searchsorted(linked, neighbors)] = 1
+    eigenvalues = np.linalg.eigvalsh(matrix)
+    with np.errstate(over="ignore"):
+        index = float(np.exp(eigenvalues).sum()) + analysis.graph.num_nodes - len(linked)
+    if math.isinf(index):
+        raise CodedError(
+            "LIMIT_EXCEEDED", f"The index, about e^{eigenvalues[-1]:.1f}, is more than float64 holds."
+        )
+    return Answer(index)
+
+
+def _all_pairs_seconds(size: Size) -> float:
+    arguments = size.arguments
+    is_weighted = arguments.use_weight or arguments.weight_property or arguments.parallel_edges == "sum"
+    return per_pair(1e-8 if is_weighted else 2e-10)(size)
+
+
+_DISTANCE = Method(
+    _eccentricity,
+    "min",
+    "cost",
+    weighted_by_default=False,
+    seconds=_all_pairs_seconds,
+    cheaper="global_metrics finds the diameter and the radius far sooner.",
+)
+_DISTANCE_SUM = replace(_DISTANCE, cheaper="node_centrality can estimate closeness from samples.")
+_NEIGHBOR_DEGREE = Method(
+    _average_neighbor_degree,
+    "refused",
+    "strength",
+    weighted_by_default=False,
+    networkx=True,
+    seconds=per_element(2e-6),
+)
+_METHODS = {
+    "center": replace(_DISTANCE, function=_center),
+    "periphery": replace(_DISTANCE, function=_periphery),
+    "eccentricity": _DISTANCE,
+    "barycenter": replace(_DISTANCE_SUM, function=_barycenter),
+    "wiener_index": replace(_DISTANCE_SUM, function=_wiener_index),
+    "global_efficiency": Method(_global_efficiency, direction="undirected", seconds=per_pair(2e-10)),
+    "local_efficiency": Method(
+        _local_efficiency,
+        direction="undirected",
+        seconds=lambda size: 1e-8 * size.nodes * float(np.mean(size.degrees() ** 2)),
+        cheaper="global_metrics' average_clustering is a quick measure of the same kind.",
+    ),
+    "average_neighbor_degree": _NEIGHBOR_DEGREE,
+    "average_degree_connectivity": replace(_NEIGHBOR_DEGREE, function=_average_degree_connectivity),
+    "rich_club_coefficient": Method(
+        _rich_club, direction="undirected", networkx=True, seconds=per_element(4e-6)
+    ),
+    "reciprocity": Method(_reciprocity, "refused", direction="directed"),
+    "flow_hierarchy": Method(
+        _flow_hierarchy, "sum", "strength", weighted_by_default=False, direction="directed"
+    ),
+    "estrada_index": Method(
+        _estrada_index, "refused", direction="undirected", seconds=lambda size: 1e-10 * size.nodes**3
+    ),
+    "girth": Method(_girth, "native", direction="undirected"),
+}
+
+
+@method_tool(_METHODS)
+def distance_measures(context: Context, arguments: AnalysisArguments) -> Answered:
+    """Distances and other measures of shape. Counts hops unless use_weight=true. center, periphery and
+    barycenter list their nodes, with the radius, diameter or least total distance as `value`; they,
+    eccentricity and wiener_index need a connected graph. The efficiencies, rich_club_coefficient,
+    estrada_index and girth ignore direction."""
+    return Answered(**run_method(_METHODS, context, arguments))

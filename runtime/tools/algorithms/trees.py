@@ -1,0 +1,182 @@
+"""Spanning trees, dominators, and questions about directed acyclic graphs."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from graph_kernels.errors import CodedError
+from graph_kernels.graph.names import find_node
+from runtime.tools.algorithms.spanning import spanning_table
+from runtime.tools.analysis import Analysis, AnalysisArguments
+from runtime.tools.answers import (
+    DEFAULT_MAX_RESULTS,
+    MaxResults,
+    enumerated,
+    first_results,
+    node_table,
+    pair_table,
+)
+from runtime.tools.context import Context
+from runtime.tools.fields import Node, Whole
+from runtime.tools.methods import (
+    Answer,
+    Answered,
+    Method,
+    method_tool,
+    per_element,
+    per_pair,
+    run_method,
+    unsuitable,
+)
+from runtime.tools.networkx_adapter import call_networkx
+
+# Some 20 seconds. How long random walks take depends on the graph's shape far more than on its size.
+_MOST_STEPS = 500_000_000
+
+
+class TreeArguments(AnalysisArguments):
+    source: Node | None = Field(None, description="The dominators' root, or one node of the ancestor's pair.")
+    target: Node | None = None
+    seed: Whole = 42
+    max_results: MaxResults = DEFAULT_MAX_RESULTS
+
+
+def _maximum_spanning_tree(analysis: Analysis, _: TreeArguments) -> Answer:
+    return Answer(*spanning_table(analysis, maximum=True))
+
+
+def _random_spanning_tree(analysis: Analysis, arguments: TreeArguments) -> Answer:
+    from graph_kernels.algorithms.random_tree import random_forest
+    from graph_kernels.algorithms.weak_components import weak_components
+
+    rows, partition = analysis.rows, weak_components(analysis.graph)
+    if not rows.weights.all():
+        raise unsuitable("random_spanning_tree needs weights above 0. Pass use_weight=false to ignore them.")
+    # Any roots give the same distribution, and walks meet a hub soonest.
+    hubs_first = np.argsort(-np.diff(rows.offsets).astype(np.int64), kind="stable")
+    roots = hubs_first[np.unique(partition.labels[hubs_first], return_index=True)[1]].astype(np.uint32)
+    max_steps = 2**62 if arguments.strict else _MOST_STEPS
+    parents = random_forest(rows, roots, arguments.seed % 2**32, max_steps)
+    if len(parents) < analysis.graph.num_nodes:
+        raise CodedError(
+            "TOO_EXPENSIVE",
+            f"Random walks had not covered this graph after {max_steps:,} steps. minimum_spanning_tree gives "
+            "some tree at once. Or pass strict=true to run it up to the deadline.",
+        )
+    if len(roots) > 1:
+        analysis.notes.append(f"The graph is not connected, so this is a forest of {len(roots):,} trees.")
+    children = np.flatnonzero(parents != np.arange(len(parents)))
+    return Answer(len(children), pair_table(analysis, np.column_stack((parents[children], children))))
+
+
+def _lowest_common_ancestor(analysis: Analysis, arguments: Any) -> Answer:
+    from graph_kernels.algorithms.shortest_paths import costs_from
+    from graph_kernels.algorithms.topological_order import topological_order
+
+    graph, backwards = analysis.graph, analysis.projection.reversed()
+    pair = [find_node(graph, name) for name in (arguments.source, arguments.target)]
+    order = topological_order(graph).nodes
+    is_common = np.isfinite(costs_from(graph, backwards, pair[0]) + costs_from(graph, backwards, pair[1]))
+    # The last in topological order has no common ancestor below it.
+    lowest = order[is_common[order]][-1:]
+    return Answer(graph.names[int(lowest[0])].as_py() if len(lowest) else None, node_table(analysis, lowest))
+
+
+def _immediate_dominators(analysis: Analysis, arguments: Any) -> Answer:
+    dominators = call_networkx(analysis, "immediate_dominators", find_node(analysis.graph, arguments.source))
+    table = pair_table(analysis, dominators.items(), ("node", "dominator"))
+    return Answer(table=table, facts={"scope": "reachable nodes"})
+
+
+def _dominance_frontiers(analysis: Analysis, arguments: Any) -> Answer:
+    frontiers = call_networkx(analysis, "dominance_frontiers", find_node(analysis.graph, arguments.source))
+    pairs = ((node, member) for node, frontier in frontiers.items() for member in frontier)
+    return Answer(table=pair_table(analysis, pairs, ("node", "frontier")), facts={"scope": "reachable nodes"})
+
+
+def _longest_path(analysis: Analysis, _: TreeArguments) -> Answer:
+    from graph_kernels.algorithms.longest_path import longest_path
+    from graph_kernels.algorithms.topological_order import topological_order
+
+    nodes, lengths = longest_path(analysis.rows, topological_order(analysis.graph).nodes)
+    length = float(lengths[-1]) if len(nodes) else 0.0
+    if math.isinf(length):
+        raise CodedError("LIMIT_EXCEEDED", "The path weighs more than float64 holds. Scale the weights down.")
+    return Answer(length, node_table(analysis, nodes, value=lengths))
+
+
+def _antichains(analysis: Analysis, arguments: TreeArguments) -> Answer:
+    from graph_kernels.algorithms.topological_order import topological_order
+
+    antichains = call_networkx(analysis, "antichains", topological_order(analysis.graph).nodes.tolist())
+    analysis.notes.append("The empty antichain is not counted.")
+    return enumerated(analysis, "antichain", filter(None, antichains), arguments.max_results)
+
+
+def _is_aperiodic(analysis: Analysis, _: TreeArguments) -> Answer:
+    return Answer(call_networkx(analysis, "is_aperiodic"))
+
+
+def _triples(function: str) -> Callable[[Analysis, TreeArguments], Answer]:
+    def find(analysis: Analysis, arguments: TreeArguments) -> Answer:
+        triples = call_networkx(analysis, function, loops=False)
+        found, facts = first_results(analysis, triples, arguments.max_results)
+        return Answer(len(found), pair_table(analysis, found, ("parent", "node", "other_parent")), facts)
+
+    return find
+
+
+_LONGEST_PATH = Method(_longest_path, "max", "cost", negative_weights=True, direction="directed")
+_METHODS = {
+    "maximum_spanning_tree": Method(
+        _maximum_spanning_tree, "max", "strength", negative_weights=True, direction="undirected"
+    ),
+    "random_spanning_tree": Method(
+        _random_spanning_tree,
+        "sum",
+        "strength",
+        weighted_by_default=False,
+        direction="undirected",
+        takes=("seed",),
+    ),
+    "lowest_common_ancestor": Method(
+        _lowest_common_ancestor, direction="directed", requires=("source", "target")
+    ),
+    "immediate_dominators": Method(
+        _immediate_dominators,
+        direction="directed",
+        requires=("source",),
+        networkx=True,
+        seconds=per_element(5e-6),
+    ),
+    "dominance_frontiers": Method(
+        _dominance_frontiers,
+        direction="directed",
+        requires=("source",),
+        networkx=True,
+        seconds=per_element(8e-6),
+    ),
+    "dag_longest_path": _LONGEST_PATH,
+    "dag_longest_path_length": _LONGEST_PATH,
+    "antichains": Method(
+        _antichains, direction="directed", takes=("max_results",), networkx=True, seconds=per_pair(2e-7)
+    ),
+    "is_aperiodic": Method(_is_aperiodic, direction="directed", networkx=True, seconds=per_element(2e-6)),
+    "colliders": Method(
+        _triples("dag.colliders"), direction="directed", takes=("max_results",), networkx=True
+    ),
+    "v_structures": Method(
+        _triples("dag.v_structures"), direction="directed", takes=("max_results",), networkx=True
+    ),
+}
+
+
+@method_tool(_METHODS)
+def tree_dag_analysis(context: Context, arguments: TreeArguments) -> Answered:
+    """Spanning trees, which ignore direction, and analyses of directed graphs. The maximum tree and the
+    longest path add up weights. The random tree is uniform, or with use_weight=true as likely as the product
+    of its weights. Longest paths, ancestors and antichains need a graph without cycles."""
+    return Answered(**run_method(_METHODS, context, arguments))
