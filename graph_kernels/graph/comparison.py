@@ -159,5 +159,8 @@ def _cells(value: Any, kind: pa.DataType, count: int) -> pa.Array:
     if not isinstance(value, pa.Array):
         return pa.repeat(pa.scalar(value, kind), count)
     if pa.types.is_nested(value.type):
-        return pc.binary_join(value.cast(pa.large_list(_TEXT)), pa.scalar(", ", _TEXT))
+        lists = value.cast(pa.large_list(_TEXT))
+        items = lists.values.fill_null("null")
+        lists = pa.LargeListArray.from_arrays(lists.offsets, items, mask=lists.is_null())
+        return pc.binary_join(lists, pa.scalar(", ", _TEXT))
     return value.cast(kind)

@@ -100,7 +100,11 @@ def _overwritten(columns: Columns, name: str, count: int, positions: Indices, va
     old = {name: columns[name]} if name in columns else {}
     rows = np.arange(count)
     rows[positions] = count + np.arange(len(positions))
-    return stack(old, count, {name: values}, len(values))[name].take(rows)
+    try:
+        return stack(old, count, {name: values}, len(values))[name].take(rows)
+    except CodedError:
+        message = f"{quoted(name)} holds {old[name].type}, which cannot be mixed with {values.type}."
+        raise CodedError("INVALID_ARGUMENT", message) from None
 
 
 def _count(graph: Graph, kind: Kind) -> int:

@@ -13,13 +13,13 @@ from graph_kernels.arrays import Mask
 from graph_kernels.errors import CodedError
 from graph_kernels.sql.guard import ONE_SELECT, Tree, check_repeatable, refusal, tables_read
 from graph_kernels.sql.plain_types import plain_table, with_plain_columns
+from graph_kernels.sql.views import distinct_names
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _BATCH_ROWS = 2**16
 _LONGEST_MESSAGE = 600
-_POSITION = "row position"
 _SETTINGS: dict[str, Any] = {
     "enable_external_access": False,
     "autoload_known_extensions": False,
@@ -61,7 +61,8 @@ def select(sql: str, tables: Tables, limits: Limits) -> pa.Table:
 def rows_where(table: str, condition: str, tables: Tables, limits: Limits) -> Mask:
     """For each row, whether the condition is true of it. It may hold subqueries on any of the tables."""
     rows = tables(table)
-    sql = f'SELECT "{_POSITION}" FROM {table} WHERE ({condition}\n)'
+    position = distinct_names([*rows.column_names, "_position"], "_{}")[-1]
+    sql = f"SELECT {position} FROM {table} WHERE ({condition}\n)"
     with _database(limits) as database:
         # Only a lone expression parses both with brackets and without.
         _parse(database, f"SELECT 1 WHERE {condition}")
@@ -69,7 +70,7 @@ def rows_where(table: str, condition: str, tables: Tables, limits: Limits) -> Ma
         check_repeatable(tree)
         for name in tables_read(tree) - {table}:
             database.register(name, tables(name))
-        database.register(table, rows.append_column(_POSITION, pa.array(np.arange(len(rows), dtype="u4"))))
+        database.register(table, rows.append_column(position, pa.array(np.arange(len(rows), dtype="u4"))))
         matches = np.zeros(len(rows), np.bool_)
         for batch in database.sql(sql).to_arrow_reader(_BATCH_ROWS):
             matches[batch.column(0).to_numpy()] = True

@@ -76,12 +76,12 @@ def test_a_graph_can_be_built_from_nothing(tmp_path):
     bench = Bench(tmp_path, Graph.empty())
     edges = [{"source": "a", "target": "b", "properties": {"tags": ["x"]}}, {"source": "a", "target": "b"}]
     bench.call("edit_graph", add_edges=edges)
-    bench.call("edit_graph", update_edges=[{"edge_id": 1, "weight": 5, "properties": {"tags": ["x", "y"]}}])
+    bench.call("edit_graph", update_edges=[{"edge_id": 1, "weight": 5, "properties": {"tags": ["x", None]}}])
     assert [(row["weight"], row["tags"]) for row in edge_rows(active_graph(bench))] == [
         (1, ["x"]),
-        (5, ["x", "y"]),
+        (5, ["x", None]),
     ]
-    assert ("changed", "edge", 1, "a", "b", "tags", "x, y") in changes(bench)
+    assert ("changed", "edge", 1, "a", "b", "tags", "x, null") in changes(bench)
 
 
 def test_values_take_the_type_of_their_property(tmp_path):
@@ -176,6 +176,7 @@ def _nodes(name, *values):
         ({"add_nodes": [{"node": ""}]}, "INVALID_ARGUMENT"),
         ({"add_edges": [{"source": 0, "target": 1, "weight": True}]}, "INVALID_ARGUMENT"),
         (_nodes("age", "old"), "INVALID_ARGUMENT"),
+        (_nodes("age", 2**62, 0.5), "INVALID_ARGUMENT"),
         (_nodes("age", True), "INVALID_ARGUMENT"),
         (_nodes("x", 1.5, True), "INVALID_ARGUMENT"),
         (_nodes("x", ["a"], "b"), "INVALID_ARGUMENT"),

@@ -1,10 +1,15 @@
+from contextlib import suppress
+
 import networkx as nx
 import pytest
 
 from graph_kernels.errors import CodedError
 from graph_kernels.graph import filters
 from graph_kernels.graph.container import Graph
+from runtime.replies import parse
 from runtime.sessions.graphs import OpenGraphs
+from runtime.tools.analysis import AnalysisArguments
+from runtime.tools.catalog import CATALOG
 from tests.support.graphs import STORAGE, graph_of
 from tests.support.property_graphs import edge_rows, node_rows, property_graph
 from tests.support.tools import Bench
@@ -110,3 +115,36 @@ def test_a_bad_filter_is_refused_with_its_cause(tmp_path, arguments, code, words
     with pytest.raises(CodedError, match=words) as refused:
         Bench(tmp_path, property_graph()).call("shortest_path", source="0", **arguments)
     assert refused.value.code == code
+
+
+def _outcome(bench, tool, arguments):
+    try:
+        reply = bench.call(tool.name, **arguments)
+    except CodedError as error:
+        return error.code
+    return bench.table(reply), reply.get("value")
+
+
+def _one_call_of_each_method(tool):
+    """With the fewest of the usual arguments that it accepts. A method that needs others is left out."""
+    usual = [{}, {"source": "1"}, {"node": "1"}, {"source": "1", "target": "3"}, {"k": 2}]
+    for method in tool.input_schema["properties"].get("method", {}).get("enum", [None]):
+        for arguments in usual:
+            arguments = arguments | ({"method": method} if method else {})
+            with suppress(CodedError):
+                parse(tool.arguments, arguments)
+                yield arguments
+                break
+
+
+@pytest.mark.parametrize("edge_where", ["amount > 30", "source < target"])
+def test_every_method_answers_a_filter_as_it_does_the_extracted_graph(tmp_path, edge_where):
+    graph = property_graph(num_nodes=10, num_edges=50)
+    narrowing = {"node_where": "node NOT IN ('0', '2')", "edge_where": edge_where}
+    whole, part = Bench(tmp_path, graph), Bench(tmp_path, graph)
+    part.call("subgraph_extraction", method="filter", **narrowing)
+    for tool in CATALOG.values():
+        if issubclass(tool.arguments, AnalysisArguments) and not tool.writes:
+            for arguments in _one_call_of_each_method(tool):
+                expected = _outcome(part, tool, arguments)
+                assert _outcome(whole, tool, arguments | narrowing) == expected, (tool.name, arguments)

@@ -40,7 +40,10 @@ def test_cores_and_components_agree_with_networkx(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", STORAGE)
-def test_trusses_agree_with_networkx(tmp_path, kind):
+def test_trusses_agree_with_networkx(tmp_path, monkeypatch, kind):
+    if kind == "undirected":
+        # Peeling alone must give the same.
+        monkeypatch.setattr("graph_kernels.algorithms.truss._SHARE_WORTH_A_RECOUNT", 1)
     for graph in [
         *random_graphs(kind, "none"),
         *(random_graph(50, 900, kind, seed=seed) for seed in range(3)),
