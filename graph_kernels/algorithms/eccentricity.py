@@ -39,7 +39,7 @@ def eccentricities(graph: Graph, projection: Projection) -> Floats:
 def extreme_eccentricity(graph: Graph, projection: Projection, *, greatest: bool, max_rounds: int) -> Bounds:
     """Every node must reach every other. The bounds are equal unless the rounds ran out."""
     refuse_negative_weights(graph, projection, "Eccentricity")
-    is_symmetric = projection.canonical(graph) == projection.reversed().canonical(graph)
+    is_symmetric = projection.is_symmetric(graph)
     degrees = np.diff(adjacency(graph, projection).offsets)
     lower = np.zeros(graph.num_nodes)
     upper = np.full(graph.num_nodes, np.inf)

@@ -6,7 +6,7 @@ and Inaba, "A Simple Acceleration Method for the Louvain Algorithm", 2016).
 
 import numpy as np
 
-from graph_kernels.arrays import Floats, Indices
+from graph_kernels.arrays import Floats, Indices, Out
 from graph_kernels.graph.adjacency import Adjacency
 from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
 from graph_kernels.jit import kernel
@@ -17,9 +17,14 @@ _MARGIN = 1e-12
 
 @kernel()
 def move_nodes(
-    rows: Adjacency, strengths: Floats, order: Indices, penalty: float, least_gain: float
-) -> Indices:
-    """Each node's community, named after some node, starting from one community for each.
+    rows: Adjacency,
+    strengths: Floats,
+    order: Indices,
+    penalty: float,
+    least_gain: float,
+    communities: Out[Indices],
+) -> None:
+    """Improves `communities`, whose labels are below the number of nodes.
 
     Joining a community gains the weight of the node's edges to it, less `penalty` times the product of their
     strengths. Sweeps follow `order`, and stop after one that gains no more than `least_gain` in all.
@@ -31,10 +36,8 @@ def move_nodes(
     table = np.zeros(2 * num_nodes, np.float64)
     links = table[0::2]
     community_strengths = table[1::2]
-    communities = np.empty(num_nodes, np.uint32)
     for start in range(num_nodes):
-        communities[start] = start
-        community_strengths[start] = strengths[start]
+        community_strengths[communities[start]] += strengths[start]
     active = np.ones(num_nodes, np.uint8)
     # The communities whose link is above zero.
     linked = np.empty(num_nodes + 1, np.uint32)
@@ -77,4 +80,3 @@ def move_nodes(
                 for entry in range(offsets[node], offsets[node + 1]):
                     active[neighbors[entry]] |= communities[neighbors[entry]] != best
             active[node] = 0
-    return communities

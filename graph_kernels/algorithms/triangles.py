@@ -49,7 +49,7 @@ def clustering(graph: Graph, projection: Projection) -> Floats:
     """
     refuse_negative_weights(graph, projection, "Clustering")
     rows = adjacency(graph, projection)
-    one_way = projection.canonical(graph) != projection.reversed().canonical(graph)
+    one_way = not projection.is_symmetric(graph)
     found: np.ndarray
     if one_way or len(rows.weights):
         oriented = _oriented(graph, projection.key(graph), lambda: _cube_roots(graph, rows, one_way))

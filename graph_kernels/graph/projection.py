@@ -39,6 +39,10 @@ class Projection:
             return self
         return Projection(direction, parallel_edges, weighted)
 
+    def is_symmetric(self, graph: Graph) -> bool:
+        """Whether every edge can be followed both ways at the same weight."""
+        return self.canonical(graph) == self.reversed().canonical(graph)
+
     def key(self, graph: Graph) -> str:
         """Names this projection in the key of a derived view."""
         canonical = self.canonical(graph)

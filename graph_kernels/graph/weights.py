@@ -1,12 +1,13 @@
 """What algorithms need to know about weights before they start."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from graph_kernels.arrays import Floats
 from graph_kernels.errors import CodedError, quoted
-from graph_kernels.graph.adjacency import adjacency
+from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 
@@ -39,6 +40,14 @@ def refuse_negative_weights(graph: Graph, projection: Projection, method: str) -
             f"{method} cannot use negative weights, and the edge from {source} to {target} weighs "
             f"{lowest:g}. Pass use_weight=false to count each edge as 1.",
         )
+
+
+def in_safe_range(graph: Graph, projection: Projection) -> Adjacency:
+    """Scales extreme weights by a power of two, which changes no ratio, so that their sums stay finite."""
+    rows, heaviest = adjacency(graph, projection), weight_range(graph, projection).highest
+    if 1e-50 < heaviest < 1e50:
+        return rows
+    return rows._replace(weights=np.ldexp(rows.weights, -math.frexp(heaviest)[1]))
 
 
 def _range(graph: Graph, key: str, weights: Floats) -> WeightRange:

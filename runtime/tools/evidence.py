@@ -13,7 +13,12 @@ WeightMeaning = Literal["cost", "capacity", "strength", "none"]
 class Convergence(BaseModel):
     converged: bool
     iterations: int
-    error_bound: float = Field(description="On the sum of all the scores' errors.")
+    error_bound: float | None = Field(None, description="On the sum of all the scores' errors, where proven.")
+    residual: float | None = Field(
+        None,
+        description="Of an eigenvector, relative to its eigenvalue.",
+        exclude_if=lambda value: value is None,
+    )
 
 
 class Evidence(BaseModel):

@@ -1,101 +1,129 @@
 """Scores for nodes."""
 
 import math
-from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
+import pyarrow as pa
 from pydantic import Field, model_validator
 
-from graph_kernels.arrays import Floats
-from graph_kernels.graph.names import find_node
 from graph_kernels.graph.projection import Direction
 from graph_kernels.tables import Order, Table
-from runtime.sessions.manifest import Manifest
-from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool, graph_estimate
+from runtime.tools.algorithms.degrees import degrees_in_view
+from runtime.tools.algorithms.path_scores import PATH_METHODS
+from runtime.tools.algorithms.sampling import SampledArguments
+from runtime.tools.algorithms.walk_scores import DEFAULT_DAMPING, WALK_METHODS
+from runtime.tools.analysis import Analysed, Analysis
+from runtime.tools.answers import node_table, score_table
 from runtime.tools.context import Context
-from runtime.tools.declaration import Estimate
-from runtime.tools.evidence import Convergence, Evidence
-from runtime.tools.fields import Real
-
-_RULES = {"degree": "native", "pagerank": "sum"}
-_DEFAULT_DAMPING = 0.85
-_ONLY_FOR = {"direction": "degree", "damping": "pagerank", "personalization": "pagerank"}
+from runtime.tools.fields import Real, Whole
+from runtime.tools.methods import Answer, Method, Size, method_tool, run_method
+from runtime.tools.networkx_adapter import call_networkx
 
 
-class CentralityArguments(AnalysisArguments):
-    method: Literal["degree", "pagerank"] = "pagerank"
+class CentralityArguments(SampledArguments):
     direction: Direction = Field("both", description="degree: which edges count.")
     damping: Real = Field(
-        _DEFAULT_DAMPING, ge=0, le=0.999999, description="pagerank: the chance of following an edge."
+        DEFAULT_DAMPING,
+        ge=0,
+        le=0.999999,
+        description="pagerank, article_rank: the chance of following an edge.",
     )
     personalization: dict[str, Annotated[Real, Field(ge=0)]] | None = Field(
         None, description="pagerank: the nodes where the walk restarts, each with its share."
     )
+    alpha: Annotated[Real, Field(ge=0)] | None = Field(
+        None, description="katz: the damping of each step. Left out: 0.1, or less if that diverges."
+    )
+    state_property: str | None = Field(None, description="percolation: each node's state, from 0 to 1.")
+    count: Whole = Field(20, description="voterank: how many nodes to elect.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for name, method in _ONLY_FOR.items():
-            if self.method != method and getattr(self, name) != type(self).model_fields[name].default:
-                raise ValueError(f"{name} applies only to method={method}")
         if self.personalization is not None and not 0 < sum(self.personalization.values()) < math.inf:
             raise ValueError("the shares of personalization must have a positive, finite sum")
         return self
 
 
-def _estimate(arguments: CentralityArguments, manifest: Manifest) -> Estimate:
-    estimate = graph_estimate(arguments, manifest)
-    # PageRank's iterations grow as 1 / (1 - damping).
-    return estimate._replace(work=estimate.work * max(1, (1 - _DEFAULT_DAMPING) / (1 - arguments.damping)))
+def _degree(analysis: Analysis, arguments: CentralityArguments) -> Answer:
+    num_nodes = analysis.graph.num_nodes
+    counts = degrees_in_view(analysis, arguments.direction)
+    return Answer(
+        table=score_table(analysis, counts / (num_nodes - 1) if num_nodes > 1 else np.ones(num_nodes))
+    )
 
 
-@analysis_tool(parallel_edges=_RULES, estimate=_estimate)
-def node_centrality(context: Context, arguments: CentralityArguments) -> Analysed:
-    """Ranks nodes by importance, best first. `pagerank` follows edge direction, takes weights as strength,
-    and sums to 1. `degree` is a node's edges divided by the number of other nodes, and ignores weights
-    unless use_weight=true."""
-    is_degree = arguments.method == "degree"
-    analysis = Analysis(
-        context,
-        arguments,
-        _RULES[arguments.method],
+def _core_number(analysis: Analysis, _: CentralityArguments) -> Answer:
+    from graph_kernels.algorithms.core_number import core_numbers
+
+    return Answer(table=score_table(analysis, core_numbers(analysis.graph)))
+
+
+def _triangles(analysis: Analysis, _: CentralityArguments) -> Answer:
+    from graph_kernels.algorithms.triangles import triangles
+
+    return Answer(table=score_table(analysis, triangles(analysis.graph)))
+
+
+def _clustering(analysis: Analysis, _: CentralityArguments) -> Answer:
+    from graph_kernels.algorithms.triangles import clustering
+
+    return Answer(table=score_table(analysis, clustering(analysis.graph, analysis.projection)))
+
+
+def _constraint(analysis: Analysis, _: CentralityArguments) -> Answer:
+    from graph_kernels.algorithms.constraint import constraints
+    from graph_kernels.graph.weights import in_safe_range
+
+    scores = pa.array(constraints(in_safe_range(analysis.graph, analysis.projection)), from_pandas=True)
+    return Answer(table=Table(analysis.graph.names, {"value": scores}, Order("value", descending=True)))
+
+
+def _voterank(analysis: Analysis, arguments: CentralityArguments) -> Answer:
+    elected = call_networkx(analysis, "voterank", arguments.count)
+    analysis.notes.append("value is the round in which a node was elected, so 1 is best.")
+    table = node_table(analysis, elected, value=np.arange(1, len(elected) + 1))
+    return Answer(table=table, facts={"scope": f"the first {len(elected):,} nodes elected"})
+
+
+def _constraint_seconds(size: Size) -> float:
+    return float(1e-9 * size.nodes * np.square(size.degrees()).mean() + 1e-7 * size.edges)
+
+
+def _voterank_seconds(size: Size) -> float:
+    return 5e-7 * (size.nodes + size.edges) * min(size.nodes, int(size.arguments.count))
+
+
+_METHODS = {
+    "degree": Method(
+        _degree, "native", "strength", weighted_by_default=False, negative_weights=True, takes=("direction",)
+    ),
+    **WALK_METHODS,
+    **PATH_METHODS,
+    "core_number": Method(_core_number, direction="undirected"),
+    "triangles": Method(_triangles, direction="undirected"),
+    "clustering": Method(_clustering, "max", "strength", weighted_by_default=False),
+    "constraint": Method(
+        _constraint,
+        "sum",
         "strength",
-        direction=arguments.direction if is_degree else "out",
-        weighted_by_default=not is_degree,
-    )
-    scores, evidence = _degree(analysis) if is_degree else _pagerank(analysis, arguments)
-    table = Table(analysis.graph.names, {"value": scores}, Order("value", descending=True))
-    return Analysed(**analysis.conclude(table, evidence))
+        weighted_by_default=False,
+        direction="undirected",
+        seconds=_constraint_seconds,
+        cheaper="clustering is quick, and also finds nodes whose neighbours are not linked.",
+    ),
+    "voterank": Method(
+        _voterank, takes=("count",), networkx=True, seconds=_voterank_seconds, cheaper="Pass a lower count."
+    ),
+}
 
 
-def _degree(analysis: Analysis) -> tuple[Floats, Evidence]:
-    from graph_kernels.algorithms.degree import degrees, projected_degrees
-
-    graph, projection = analysis.graph, analysis.projection
-    if analysis.rule == "native" and analysis.undirected != graph.is_directed:
-        counts = degrees(graph, analysis.direction, weighted=analysis.weighted)
-    elif analysis.undirected or analysis.direction != "both":
-        counts = projected_degrees(graph, projection)
-    else:
-        # In plus out: edges that run opposite ways are not parallel.
-        leaving = replace(projection, direction="out")
-        counts = projected_degrees(graph, leaving) + projected_degrees(graph, leaving.reversed())
-    scores = counts / (graph.num_nodes - 1) if graph.num_nodes > 1 else np.ones(graph.num_nodes)
-    return scores, analysis.evidence()
-
-
-def _pagerank(analysis: Analysis, arguments: CentralityArguments) -> tuple[Floats, Evidence]:
-    from graph_kernels.algorithms.pagerank import pagerank
-
-    restarts = None
-    if arguments.personalization is not None:
-        restarts = np.zeros(analysis.graph.num_nodes)
-        for name, share in arguments.personalization.items():
-            restarts[find_node(analysis.graph, name)] = share
-    ranks = pagerank(analysis.graph, analysis.projection, damping=arguments.damping, personalization=restarts)
-    convergence = Convergence(
-        converged=ranks.converged, iterations=ranks.iterations, error_bound=ranks.error_bound
-    )
-    return ranks.scores, analysis.evidence(
-        convergence=convergence, exactness="exact" if ranks.converged else "approximate"
-    )
+@method_tool(_METHODS, default="pagerank")
+def node_centrality(context: Context, arguments: CentralityArguments) -> Analysed:
+    """Ranks nodes, best first. Influence: `pagerank` (sums to 1), `eigenvector` and `katz` take weights as
+    strength; the other methods ignore weights unless use_weight=true. `degree` is divided by the number of
+    other nodes. Brokers: `betweenness`, `load`, `percolation`, or a low `constraint`. Reach: `closeness` and
+    `harmonic`, by the paths into a node. Path-based methods take weights as costs, and sample on large
+    graphs. Cohesion: `core_number`, `triangles`, `clustering`. `hits` gives authority as `value`, and `hub`.
+    `voterank` elects spreaders that lie apart."""
+    return Analysed(**run_method(_METHODS, context, arguments))

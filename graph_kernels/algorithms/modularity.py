@@ -1,0 +1,58 @@
+"""How well groups of nodes keep to themselves, ignoring direction.
+
+With W the total strength of all nodes, the modularity is the sum over groups of (twice the weight inside) / W
+- resolution * (the group's strength / W) ** 2. A self-loop lies inside its node's group and adds twice to its
+strength.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graph_kernels.algorithms.aggregation import aggregate
+from graph_kernels.algorithms.degree import row_strengths
+from graph_kernels.arrays import Floats, Indices
+from graph_kernels.graph.adjacency import Adjacency
+from graph_kernels.graph.container import Graph
+from graph_kernels.graph.projection import Projection
+from graph_kernels.graph.weights import in_safe_range, refuse_negative_weights
+
+
+class Level(NamedTuple):
+    """A graph whose nodes may stand for groups. Once merged, its rows hold only the weight between them."""
+
+    rows: Adjacency
+    strengths: Floats
+
+    def merged(self, labels: Indices, count: int) -> "Level":
+        strengths = np.bincount(labels, self.strengths, count).astype(np.float64, copy=False)
+        return Level(aggregate(self.rows, labels, count), strengths)
+
+    def modularity(self, resolution: float) -> float:
+        """Of a merged level. It is 0 where there is no weight."""
+        total = self.strengths.sum()
+        if total == 0:
+            return 0.0
+        return float(
+            1 - self.rows.weights.sum() / total - resolution * np.square(self.strengths / total).sum()
+        )
+
+    def conductances(self) -> Floats:
+        """Of a merged level: the weight that leaves each group, over its strength or the rest's if less.
+
+        NaN where either is 0.
+        """
+        # Added up from both sides, since subtracting from the total would lose a small remainder.
+        before, after = (
+            np.append(0, np.cumsum(side))[:-1] for side in (self.strengths, self.strengths[::-1])
+        )
+        smaller = np.minimum(self.strengths, before + after[::-1])
+        return row_strengths(self.rows, False) / np.where(smaller > 0, smaller, np.nan)
+
+
+def first_level(graph: Graph, projection: Projection, method: str) -> Level:
+    if projection.direction != "both":
+        raise ValueError(f"{method} needs an undirected projection.")
+    refuse_negative_weights(graph, projection, method)
+    rows = in_safe_range(graph, projection)
+    return Level(rows, row_strengths(rows, True))

@@ -1,0 +1,56 @@
+"""Leiden's refinement: each community is built up again from single nodes, into parts that are connected.
+
+A node that is still alone joins the neighbouring part of its own community that gains most. Choosing the best
+part and not a random one follows Sahu, "GVE-Leiden", 2023.
+"""
+
+import numpy as np
+
+from graph_kernels.arrays import Floats, Indices
+from graph_kernels.graph.adjacency import Adjacency
+from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
+from graph_kernels.jit import kernel
+
+
+@kernel()
+def refine(
+    rows: Adjacency, strengths: Floats, order: Indices, penalty: float, communities: Indices
+) -> Indices:
+    """Each node's part, named after one of its nodes. Gains are as in `move_nodes`."""
+    offsets, neighbors, weights = rows
+    num_nodes = len(strengths)
+    parts = np.arange(num_nodes, dtype=np.uint32)
+    part_strengths = strengths.copy()
+    is_alone = np.ones(num_nodes, np.uint8)
+    links = np.zeros(num_nodes, np.float64)
+    # The entries that stay within the node's community.
+    inner = np.empty(num_nodes + 1, np.uint32)
+    for node in order:
+        if not is_alone[node]:
+            continue
+        num_inner = 0
+        for entry in range(offsets[node], offsets[node + 1]):
+            prefetch(communities, item_ahead(neighbors, entry))
+            neighbor = neighbors[entry]
+            # Always written, and kept by advancing the count: a branch here would be mispredicted.
+            inner[unsigned(num_inner)] = entry
+            num_inner += (communities[neighbor] == communities[node]) & (neighbor != node)
+        for position in range(num_inner):
+            part = parts[neighbors[inner[position]]]
+            links[part] += weights[inner[position]] if len(weights) else 1.0
+            inner[position] = part
+
+        cost = penalty * strengths[node]
+        best = signed(node)
+        best_gain = 0.0
+        for position in range(num_inner):
+            part = inner[position]
+            gain = links[part] - cost * part_strengths[part]
+            links[part] = 0.0
+            best += (signed(part) - best) * (gain > best_gain)
+            best_gain = max(best_gain, gain)
+        if best != node:
+            parts[node] = best
+            part_strengths[best] += strengths[node]
+            is_alone[best] = 0
+    return parts
