@@ -13,17 +13,23 @@ import networkit
 import numba
 import numpy as np
 
-from benchmarks import network_peers, peers
+from benchmarks import network_peers, peers, score_peers
 from benchmarks.timing import best_of, time_once
 from benchmarks.workloads import NUM_PAIRS, WORKLOADS, Workload
+from graph_kernels.algorithms.betweenness import betweenness
+from graph_kernels.algorithms.closeness import closeness
+from graph_kernels.algorithms.core_number import core_numbers
 from graph_kernels.algorithms.cuts import cut_of
 from graph_kernels.algorithms.degree import degrees
-from graph_kernels.algorithms.louvain import louvain
+from graph_kernels.algorithms.eigenvectors import eigenvector
+from graph_kernels.algorithms.label_propagation import asynchronous_labels
+from graph_kernels.algorithms.louvain import leiden, louvain
 from graph_kernels.algorithms.maximum_flow import maximum_flow
 from graph_kernels.algorithms.pagerank import MAX_ERROR, pagerank
 from graph_kernels.algorithms.shortest_paths import costs_from, path_between
 from graph_kernels.algorithms.spanning_tree import spanning_forest
 from graph_kernels.algorithms.strong_components import strong_components
+from graph_kernels.algorithms.triangles import clustering
 from graph_kernels.algorithms.weak_components import weak_components
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
@@ -42,6 +48,8 @@ class Contest(NamedTuple):
     ours: Callable[[Workload, Graph], Any]
     peer: Callable[[Workload, str], peers.Peer | None]
     agree: Callable[[Any, Any], Any]
+    # Larger graphs are skipped.
+    max_nodes: float = np.inf
 
 
 def _pair_costs(projection: Projection, work: Workload, graph: Graph) -> list[float]:
@@ -63,6 +71,17 @@ def _flow_contest(title: str, ends: network_peers.Ends) -> Contest:
 def _same_groups(ours: Any, theirs: Any) -> bool:
     pairings = np.unique(ours.astype(np.int64) << 32 | theirs.astype(np.int64))
     return len(pairings) == len(np.unique(ours)) == len(np.unique(theirs))
+
+
+def _as_modular(ours: float, theirs: float) -> bool:
+    return ours >= theirs - 0.01 * abs(theirs) - 1e-9
+
+
+def _all_pairs_contest(title: str, score: Any, projection: Projection, peer: Any) -> Contest:
+    def ours(work: Workload, graph: Graph) -> Any:
+        return score(graph, projection, np.arange(work.num_nodes, dtype=np.uint32))
+
+    return Contest(title, ours, peer, _same_costs, max_nodes=10_000)
 
 
 _same_costs = partial(np.allclose, rtol=1e-9, atol=0)
@@ -115,13 +134,43 @@ CONTESTS = {
         "Louvain",
         lambda _, graph: louvain(graph, _UNDIRECTED, resolution=1.0, seed=42).modularity,
         peers.louvain,
-        lambda ours, theirs: ours >= theirs - 0.01 * abs(theirs) - 1e-9,
+        _as_modular,
+    ),
+    "leiden": Contest(
+        "Leiden",
+        lambda _, graph: leiden(graph, _UNDIRECTED, resolution=1.0, seed=42).modularity,
+        score_peers.leiden,
+        _as_modular,
+    ),
+    "labels": Contest(
+        "Label propagation",
+        lambda _, graph: asynchronous_labels(graph, _UNDIRECTED, 42),
+        score_peers.label_propagation,
+        # Chance and the rule for ties decide the partition, so any stable one is right.
+        lambda ours, is_stable: is_stable(ours),
+    ),
+    "triangles": Contest(
+        "Triangles", lambda _, graph: clustering(graph, _UNDIRECTED), score_peers.triangles, _same_costs
+    ),
+    "cores": Contest(
+        "k-core", lambda _, graph: core_numbers(graph), score_peers.core_numbers, np.array_equal
+    ),
+    "betweenness": _all_pairs_contest("Betweenness", betweenness, _UNDIRECTED, score_peers.betweenness),
+    "betweenness-weighted": _all_pairs_contest(
+        "Betweenness, weighted", betweenness, _COSTS, score_peers.weighted_betweenness
+    ),
+    "closeness": _all_pairs_contest("Closeness", closeness, _UNDIRECTED, score_peers.closeness),
+    "eigenvector": Contest(
+        "Eigenvector",
+        lambda _, graph: eigenvector(graph, _UNDIRECTED, 100_000).vector,
+        score_peers.eigenvector,
+        partial(np.allclose, atol=1e-5),
     ),
 }
 
 
 def run(
-    graphs: Sequence[str] = ("rmat", "grid"),
+    graphs: Sequence[str] = ("rmat", "grid", "rmat-13"),
     kernels: Sequence[str] = tuple(CONTESTS),
     libraries: Sequence[str] = LIBRARIES,
 ) -> None:
@@ -132,7 +181,8 @@ def run(
     for name in graphs:
         work = WORKLOADS[name]()
         for kernel in kernels:
-            print(f"| {name} | {' | '.join(_measure(work, CONTESTS[kernel], libraries))} |", flush=True)
+            if work.num_nodes <= CONTESTS[kernel].max_nodes:
+                print(f"| {name} | {' | '.join(_measure(work, CONTESTS[kernel], libraries))} |", flush=True)
 
 
 def _measure(work: Workload, contest: Contest, libraries: Sequence[str]) -> list[str]:

@@ -135,5 +135,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "path": lambda: _workload(500_000, graphs.path(500_000), directed=True),
     "star": lambda: _workload(500_000, graphs.star(500_000), directed=False),
     "wide-weights": lambda: _workload(1 << 18, graphs.rmat(18), directed=True, decades=12),
+    "rmat-13": lambda: _workload(1 << 13, graphs.rmat(13), directed=True),
+    "small-grid": lambda: _workload(80 * 80, graphs.grid(80), directed=False),
     "small": lambda: _workload(1 << 10, graphs.rmat(10), directed=True),
 }
