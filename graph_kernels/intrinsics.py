@@ -43,6 +43,13 @@ def _copy_four(_typing_context: Any, source: Any, start: Any, target: Any, targe
     return numba.void(source, numba.int64, target, numba.int64), generate
 
 
+def _count_ones(_typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.uint64), generate
+
+
 # In a kernel, `int` leaves a uint32 as it is, and unsigned arithmetic can end up in floating point.
 signed = cast(Callable[[Any], int], np.int64)
 
@@ -51,6 +58,9 @@ unsigned = cast(Callable[[Any], int], np.uint64)
 
 # Starts loading array[index] into the cache. It never faults, so the index may lie outside the array.
 prefetch: Callable[[np.ndarray, int], None] = intrinsic(_prefetch)
+
+# The number of bits set in a uint64.
+count_ones: Callable[[int], int] = intrinsic(_count_ones)
 
 # copy_four(source, i, target, j) sets target[j:j + 4] to source[i:i + 4] with one vector load and store.
 copy_four: Callable[[np.ndarray, int, np.ndarray, int], None] = intrinsic(_copy_four)

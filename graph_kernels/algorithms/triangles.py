@@ -31,8 +31,12 @@ class _Oriented(NamedTuple):
 
 def triangles(graph: Graph) -> Integers:
     """Direction and parallel edges play no part."""
-    oriented = _oriented(graph, "simple", lambda: adjacency(graph, NEIGHBORS))
-    return _triangle_sums(oriented, whole_numbers=True).astype(np.int64)
+    return _triangle_sums(upward_edges(graph), whole_numbers=True).astype(np.int64)
+
+
+def upward_edges(graph: Graph) -> Adjacency:
+    """Each pair of neighbours once, in the row of the one with the lower degree."""
+    return _oriented(graph, "simple", lambda: adjacency(graph, NEIGHBORS))
 
 
 def transitivity(graph: Graph) -> float:

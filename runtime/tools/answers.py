@@ -18,7 +18,7 @@ MaxResults = Annotated[
 ]
 
 # An enumeration also stops here, since each of its items may be as large as the graph.
-_MOST_ROWS = 5_000_000
+MOST_ROWS = 5_000_000
 
 
 def score_table(analysis: Analysis, scores: Mapping[int, float] | np.ndarray) -> Table:
@@ -63,8 +63,8 @@ def first_results(
     found: list[Any] = []
     rows = 0
     for result in results:
-        if len(found) == max_results or rows >= _MOST_ROWS:
-            limit = "max_results" if len(found) == max_results else f"the limit of {_MOST_ROWS:,} rows"
+        if len(found) == max_results or rows >= MOST_ROWS:
+            limit = "max_results" if len(found) == max_results else f"the limit of {MOST_ROWS:,} rows"
             analysis.notes.append(
                 f"There are more: the search stopped at {limit}, having found {len(found):,}."
             )

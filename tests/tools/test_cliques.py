@@ -3,7 +3,7 @@ import pytest
 
 from runtime.tools.algorithms import cliques
 from tests.support.graphs import STORAGE, random_graph
-from tests.support.methods import Asker, askers, unordered
+from tests.support.methods import Asker, askers, from_networkx, unordered
 
 
 @pytest.mark.parametrize("kind", STORAGE)
@@ -20,15 +20,23 @@ def test_cliques_are_networkxs(tmp_path, kind):
             assert unordered(ask.groups("find_cliques", "clique", node="0")) == holding
 
 
+def test_more_candidates_than_a_word_holds(tmp_path):
+    graph = nx.complete_graph(150)
+    graph.remove_edges_from([(0, 70), (1, 140), (65, 66), (66, 130), (3, 149)])
+    ask = Asker(tmp_path, "clique_analysis", from_networkx(graph))
+    assert unordered(ask.groups("find_cliques", "clique")) == unordered(nx.find_cliques(graph))
+    assert ask.value("clique_number") == 146
+
+
 def test_a_search_that_stops_early_says_so(tmp_path, monkeypatch):
     ask = Asker(tmp_path, "clique_analysis", random_graph(60, 300))
     count = ask.value("number_of_cliques")
     assert ask("find_cliques", max_results=count)["evidence"]["exactness"] == "exact"
     assert ask("find_cliques", max_results=count - 1)["evidence"]["exactness"] == "bounded"
     assert ask.refusal("find_cliques", max_results=3, strict=True).code == "NOT_EXACT"
-    monkeypatch.setattr(cliques, "_MOST_CLIQUES_SEARCHED", 5)
+    monkeypatch.setattr(cliques, "_MOST_STEPS", 20)
     assert ask("clique_number")["evidence"]["exactness"] == "bounded"
-    assert ask.value("number_of_cliques") == 5
+    assert ask.value("number_of_cliques") < count
     assert ask.value("number_of_cliques", strict=True) == count
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from graph_kernels.arrays import Floats
 from graph_kernels.errors import CodedError
 from graph_kernels.tables import Order, Table
+from runtime.tools.algorithms.connectedness import check_connected
 from runtime.tools.analysis import Analysis, AnalysisArguments
 from runtime.tools.answers import node_table, score_table
 from runtime.tools.context import Context
@@ -29,23 +30,10 @@ from runtime.tools.networkx_adapter import call_networkx
 _TIE = 1e-12
 
 
-def _check_connected(analysis: Analysis, method: str) -> None:
-    from graph_kernels.algorithms.strong_components import strong_components
-    from graph_kernels.algorithms.weak_components import weak_components
-
-    count = len((weak_components if analysis.undirected else strong_components)(analysis.graph).sizes)
-    if count != 1:
-        kind, way_out = ("", "") if analysis.undirected else ("strong ", ", or pass treat_as_undirected=true")
-        raise unsuitable(
-            f"{method} needs a path from every node to every other, and this graph has {count:,} {kind}"
-            f"components. Take the largest with subgraph_extraction{way_out}."
-        )
-
-
 def _eccentricities(analysis: Analysis, arguments: Any) -> Floats:
     from graph_kernels.algorithms.eccentricity import eccentricities
 
-    _check_connected(analysis, arguments.method)
+    check_connected(analysis, arguments.method)
     return eccentricities(analysis.graph, analysis.projection)
 
 
@@ -53,7 +41,7 @@ def _total_distances(analysis: Analysis, arguments: Any) -> Floats:
     """From each node."""
     from graph_kernels.algorithms.distance_sums import distance_sums
 
-    _check_connected(analysis, arguments.method)
+    check_connected(analysis, arguments.method)
     return distance_sums(analysis.graph, analysis.projection.reversed()).total
 
 

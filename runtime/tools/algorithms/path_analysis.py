@@ -8,6 +8,7 @@ from pydantic import Field
 
 from graph_kernels.graph.names import find_node
 from graph_kernels.graph.projection import Direction, Projection
+from runtime.tools.algorithms.connectedness import check_connected
 from runtime.tools.algorithms.routes import (
     LISTED,
     effort,
@@ -79,17 +80,10 @@ def _has_path(analysis: Analysis, arguments: PathAnalysisArguments) -> Answer:
 
 def _average_length(analysis: Analysis, arguments: PathAnalysisArguments) -> Answer:
     from graph_kernels.algorithms.distance_sums import distance_sums
-    from graph_kernels.algorithms.strong_components import strong_components
-    from graph_kernels.algorithms.weak_components import weak_components
     from graph_kernels.graph.edges import total_weight
 
     graph = analysis.graph
-    count = len((weak_components if analysis.undirected else strong_components)(graph).sizes)
-    if count != 1:
-        raise unsuitable(
-            f"average_shortest_path_length needs a path from every node to every other, and this graph has "
-            f"{count:,} {'' if analysis.undirected else 'strong '}components. Extract the largest first."
-        )
+    check_connected(analysis, "average_shortest_path_length")
     pairs = max(1, graph.num_nodes * (graph.num_nodes - 1))
     return Answer(total_weight(distance_sums(graph, analysis.projection).total) / pairs)
 
