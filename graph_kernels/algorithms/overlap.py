@@ -22,6 +22,8 @@ PLAIN, JACCARD, SMALLER, COSINE = range(4)
 # Merging a batch costs about this many steps, and this many more for each pair.
 _STEPS_PER_BATCH = 20_000
 _STEPS_PER_PAIR = 30
+# Rows are thinned once the search has cost several times what thinning them does.
+_STEPS_PER_THINNED_ENTRY = 20.0
 
 
 @dataclass(frozen=True)
@@ -53,19 +55,39 @@ class Overlap:
 
     def _search(self, order: Indices, bounds: Floats, count: int, max_steps: float) -> BestPairs:
         best, num_nodes = BestPairs(count), len(self.sizes)
-        scoring = (self.forward, self.backward, self.shares, self.sizes, self.measure, self.skips_neighbors)
+        scoring = (self.shares, self.sizes, self.measure, self.skips_neighbors)
         scratch = (np.zeros(num_nodes, np.bool_), np.zeros(num_nodes), np.empty(num_nodes + 1, np.uint32))
         room = count + num_nodes
         found = (np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room))
+        backward = self.backward
+        until_thinning = _steps_worth_thinning(backward)
         while len(order) and bounds[0] > best.threshold:
             if max_steps <= 0:
                 best.is_complete = False
                 break
-            visited, steps, size = _scan(*scoring, order, bounds, best.threshold, max_steps, *scratch, *found)
+            if until_thinning <= 0:
+                # Only a node that is yet to be visited, and whose bound is high enough, can still pair up.
+                backward = _only_to(backward, order[bounds > best.threshold])
+                until_thinning = _steps_worth_thinning(backward)
+            plan = (order, bounds, best.threshold, min(max_steps, until_thinning))
+            visited, steps, size = _scan(self.forward, backward, *scoring, *plan, *scratch, *found)
             best.offer(found[0][:size], found[1][:size], found[2][:size])
             order, bounds = order[visited:], bounds[visited:]
+            until_thinning -= steps
             max_steps -= steps + _STEPS_PER_BATCH + _STEPS_PER_PAIR * (count + size)
         return best
+
+
+def _steps_worth_thinning(rows: Adjacency) -> float:
+    return _STEPS_PER_THINNED_ENTRY * (len(rows.offsets) + len(rows.neighbors))
+
+
+def _only_to(rows: Adjacency, nodes: Indices) -> Adjacency:
+    is_wanted = np.zeros(len(rows.offsets), np.bool_)
+    is_wanted[nodes] = True
+    kept = np.flatnonzero(is_wanted[rows.neighbors])
+    weights = rows.weights[kept] if len(rows.weights) else rows.weights
+    return Adjacency(np.searchsorted(kept, rows.offsets).astype(np.uint32), rows.neighbors[kept], weights)
 
 
 def row_sums(rows: Adjacency, values: Floats) -> Floats:

@@ -29,6 +29,11 @@ SIMILARITIES = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _thin_as_on_a_large_graph(monkeypatch):
+    monkeypatch.setattr("graph_kernels.algorithms.overlap._STEPS_PER_THINNED_ENTRY", 1.0)
+
+
 def scores(bench, reply):
     rows = bench.table(reply)
     found = {tuple(sorted((int(row["source"]), int(row["target"])))): row["value"] for row in rows}
