@@ -5,17 +5,37 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
+# pydantic leaves a bound under its own name when it follows a validator.
+_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 
-class _WithoutTitles(GenerateJsonSchema):
+
+class _Brief(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def default_schema(self, schema: Any) -> Any:
+        """An argument whose default is null is simply optional. Null is still accepted for it."""
+        field = super().default_schema(schema)
+        if self.mode != "validation" or field.get("default", ...) is not None:
+            return field
+        del field["default"]
+        choices = [choice for choice in field.pop("anyOf", []) if choice != {"type": "null"}]
+        return field | ({"anyOf": choices} if len(choices) > 1 else next(iter(choices), {}))
+
+    def int_schema(self, schema: Any) -> Any:
+        """That whole numbers end where JSON's do goes without saying."""
+        return {
+            key: value
+            for key, value in super().int_schema(schema).items()
+            if (key, value) != ("maximum", 2**53)
+        }
 
 
 def schema_of(
     model: type[BaseModel], mode: Literal["validation", "serialization"] = "validation"
 ) -> dict[str, Any]:
     """References are written out in place, so the schema can be embedded in any document."""
-    schema = model.model_json_schema(mode=mode, schema_generator=_WithoutTitles)
+    schema = model.model_json_schema(mode=mode, schema_generator=_Brief)
     definitions = schema.pop("$defs", {})
 
     def inlined(node: Any) -> Any:
@@ -24,6 +44,10 @@ def schema_of(
         if not isinstance(node, dict):
             return node
         named = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else {}
-        return {key: inlined(value) for key, value in (named | node).items() if key != "$ref"}
+        fields = {key: inlined(value) for key, value in (named | node).items() if key != "$ref"}
+        for name, keyword in _BOUNDS.items():
+            if isinstance(fields.get(name), int | float):
+                fields[keyword] = fields.pop(name)
+        return fields
 
     return {key: value for key, value in inlined(schema).items() if key not in ("title", "description")}
