@@ -16,11 +16,11 @@ from graph_kernels.jit import kernel, subroutine
 
 # Pulling pays once the frontier has more than one in this many of the unexplored edges.
 _PULL_RATIO = 14
-_SHORT_ROW = 4
+SHORT_ROW = 4
 
 
 @subroutine
-def _gather_rows(
+def gather_rows(
     offsets: Indices, neighbors: Indices, queue: Indices, start: int, end: int, gathered: Out[Indices]
 ) -> None:
     """Lays the rows of `queue[start:end]` end to end, so that one long loop can visit them."""
@@ -29,7 +29,7 @@ def _gather_rows(
         node = queue[unsigned(position)]
         first = signed(offsets[node])
         length = signed(offsets[node + 1]) - first
-        if length <= _SHORT_ROW and first + _SHORT_ROW <= len(neighbors):
+        if length <= SHORT_ROW and first + SHORT_ROW <= len(neighbors):
             # A fixed count is never mispredicted, and the next row overwrites the excess.
             copy_four(neighbors, first, gathered, count)
         else:
@@ -93,7 +93,7 @@ def hop_counts(forward: Adjacency, backward: Adjacency, source: int) -> Floats:
     num_nodes = len(offsets) - 1
     hops = np.full(num_nodes, np.inf)
     visited = np.zeros(num_nodes, np.uint8)
-    gathered = np.empty(len(neighbors) + _SHORT_ROW, np.uint32)
+    gathered = np.empty(len(neighbors) + SHORT_ROW, np.uint32)
     waiting = np.empty(0, np.uint32)
     has_pulled = False
     queue = np.empty(num_nodes + 1, np.uint32)
@@ -114,7 +114,7 @@ def hop_counts(forward: Adjacency, backward: Adjacency, source: int) -> Floats:
             prefetch(neighbors, offsets[node])
         unexplored_edges -= frontier_edges
         if frontier_edges <= pull_cost:
-            _gather_rows(offsets, neighbors, queue, start, frontier_end, gathered)
+            gather_rows(offsets, neighbors, queue, start, frontier_end, gathered)
             end = _push(gathered, frontier_edges, visited, queue, end)
         else:
             if not has_pulled:

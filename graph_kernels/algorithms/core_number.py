@@ -7,6 +7,7 @@ Madduri, "Parallel k-core decomposition on multicore platforms", 2017).
 import numpy as np
 from numpy.typing import NDArray
 
+from graph_kernels.algorithms.breadth_first import SHORT_ROW, gather_rows
 from graph_kernels.algorithms.degree import neighbor_counts
 from graph_kernels.arrays import Indices, Out
 from graph_kernels.graph.adjacency import Adjacency, adjacency
@@ -15,7 +16,8 @@ from graph_kernels.graph.projection import NEIGHBORS
 from graph_kernels.intrinsics import prefetch, signed, unsigned
 from graph_kernels.jit import kernel
 
-_AHEAD = 8
+# The rows of this many nodes are fetched together, and stay in the cache until they are read.
+_WAVE = 128
 
 
 def core_numbers(graph: Graph) -> Indices:
@@ -29,6 +31,7 @@ def _peel(rows: Adjacency, degrees: Out[NDArray[np.int32]]) -> Indices:
     cores = np.empty(len(degrees), np.uint32)
     remaining = np.arange(len(degrees), dtype=np.uint32)
     queue = np.empty(len(degrees) + 1, np.uint32)
+    gathered = np.empty(len(neighbors) + SHORT_ROW, np.uint32)
     num_remaining = len(degrees)
     level = 0
     while num_remaining:
@@ -43,17 +46,21 @@ def _peel(rows: Adjacency, degrees: Out[NDArray[np.int32]]) -> Indices:
         num_remaining = kept
         start = 0
         while start < end:
-            prefetch(offsets, queue[unsigned(min(start + 2 * _AHEAD, end - 1))])
-            prefetch(neighbors, offsets[queue[unsigned(min(start + _AHEAD, end - 1))]])
-            node = queue[unsigned(start)]
-            start += 1
-            cores[node] = level
-            for entry in range(offsets[node], offsets[node + 1]):
-                neighbor = neighbors[entry]
+            wave_end = min(end, start + _WAVE)
+            count = 0
+            for position in range(start, wave_end):
+                node = queue[unsigned(position)]
+                cores[node] = level
+                count += signed(offsets[node + 1] - offsets[node])
+                prefetch(neighbors, offsets[node])
+            gather_rows(offsets, neighbors, queue, start, wave_end, gathered)
+            for position in range(count):
+                neighbor = gathered[position]
                 # A peeled node's degree goes on falling, so it meets the level only once.
                 degree = signed(degrees[neighbor]) - 1
                 degrees[neighbor] = degree
                 queue[unsigned(end)] = neighbor
                 end += degree == level
+            start = wave_end
         level += 1
     return cores

@@ -58,11 +58,6 @@ def neighbor_counts(graph: Graph, projection: Projection) -> Indices:
     return graph.derived.get(key, _Counts, build).counts
 
 
-def entry_rows(rows: Adjacency) -> Indices:
-    """The node in whose row each entry lies."""
-    return np.repeat(np.arange(len(rows.offsets) - 1, dtype=np.uint32), np.diff(rows.offsets))
-
-
 def _edge_offsets(graph: Graph, side: str, nodes: Indices) -> Indices:
     def build() -> _EdgeOffsets:
         return _EdgeOffsets(row_offsets(graph.num_nodes, nodes))

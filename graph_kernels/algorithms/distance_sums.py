@@ -9,18 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from graph_kernels.algorithms.bit_sets import MEMBERS, WORDS, add_set, take_new
+from graph_kernels.algorithms.degree import neighbor_counts
 from graph_kernels.algorithms.shortest_paths import costs_from
 from graph_kernels.arrays import Floats, Indices
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
-from graph_kernels.graph.projection import Projection
+from graph_kernels.graph.projection import NEIGHBORS, Projection
 from graph_kernels.graph.weights import refuse_negative_weights
 from graph_kernels.intrinsics import signed, unsigned
 from graph_kernels.jit import kernel, subroutine
 from graph_kernels.threads import in_threads
 
-_WEIGHTED_BATCH = 16
+_SINGLES_IN_A_BATCH = 16
+# Searches share work only where they arrive in the same step, which scattered ones seldom do at this depth.
+_TOO_DEEP_TO_SHARE = 200
 
 
 class DistanceSums(NamedTuple):
@@ -37,13 +40,16 @@ def distance_sums(graph: Graph, projection: Projection, sources: Indices | None 
     """`sources` are distinct. None means every node."""
     refuse_negative_weights(graph, projection, "A sum of distances")
     rows = adjacency(graph, projection)
-    sources = np.arange(graph.num_nodes, dtype=np.uint32) if sources is None else sources
-    sources = sources[np.diff(rows.offsets)[sources] > 0]
-    size = _WEIGHTED_BATCH if len(rows.weights) else MEMBERS
+    together = not len(rows.weights)
+    if sources is None or len(sources) == graph.num_nodes:
+        sources = _in_clusters(rows)
+    elif together:
+        together = search_depth(graph) < _TOO_DEEP_TO_SHARE
+    size = MEMBERS if together else _SINGLES_IN_A_BATCH
 
     def search(start: int) -> DistanceSums:
         batch = sources[start : start + size]
-        return _sum_costs(graph, projection, batch) if len(rows.weights) else _sum_hops(rows, batch)
+        return _sum_hops(rows, batch) if together else _sum_singly(graph, projection, batch)
 
     sums = DistanceSums(*np.zeros((4, graph.num_nodes)))
     for part in in_threads(search, range(0, len(sources), size), len(sources) * len(rows.neighbors)):
@@ -55,6 +61,14 @@ def distance_sums(graph: Graph, projection: Projection, sources: Indices | None 
     return sums
 
 
+def search_depth(graph: Graph) -> float:
+    """How many steps a search takes, judged by one from the node with most neighbours."""
+    if not graph.num_edges:
+        return 1
+    hops = costs_from(graph, NEIGHBORS, int(neighbor_counts(graph, NEIGHBORS).argmax()))
+    return float(hops[np.isfinite(hops)].max()) + 1
+
+
 @np.errstate(over="ignore")
 def _merge(sums: DistanceSums, part: DistanceSums) -> None:
     for total, added in zip(sums[:3], part[:3], strict=True):
@@ -63,7 +77,7 @@ def _merge(sums: DistanceSums, part: DistanceSums) -> None:
 
 
 @np.errstate(over="ignore")
-def _sum_costs(graph: Graph, projection: Projection, sources: Indices) -> DistanceSums:
+def _sum_singly(graph: Graph, projection: Projection, sources: Indices) -> DistanceSums:
     sums = DistanceSums(*np.zeros((4, graph.num_nodes)))
     for source in sources.tolist():
         costs = costs_from(graph, projection, source)
@@ -73,6 +87,31 @@ def _sum_costs(graph: Graph, projection: Projection, sources: Indices) -> Distan
         costs = np.where(reached, costs, 0.0)
         _merge(sums, DistanceSums(reached.astype(np.float64), costs, inverses, costs))
     return sums
+
+
+@kernel()
+def _in_clusters(rows: Adjacency) -> Indices:
+    """Every node, so that those of one batch lie near each other and their searches keep in step."""
+    offsets, neighbors, _ = rows
+    order = np.empty(len(offsets) - 1, np.uint32)
+    is_taken = np.zeros(len(order), np.uint8)
+    end = 0
+    for root in range(len(order)):
+        if is_taken[root]:
+            continue
+        is_taken[root] = 1
+        order[end] = root
+        position = end
+        end += 1
+        while position < end and end % MEMBERS:
+            node = order[position]
+            position += 1
+            for entry in range(offsets[node], offsets[node + 1]):
+                if end % MEMBERS and not is_taken[neighbors[entry]]:
+                    is_taken[neighbors[entry]] = 1
+                    order[end] = neighbors[entry]
+                    end += 1
+    return order
 
 
 @subroutine

@@ -32,6 +32,8 @@ _SHUFFLED_RUNS = 1024
 # Leiden starts again from its own result, as often as this many entries allow.
 _ENTRIES_FOR_REPEATS = 1_000_000
 _MOST_REPEATS = 4
+# Where communities are as weak as this a repeat adds several percent, so even a large graph gets one.
+_WEAK_MODULARITY = 0.5
 
 
 class Communities(NamedTuple):
@@ -51,7 +53,8 @@ def leiden(graph: Graph, projection: Projection, *, resolution: float, seed: int
     level = first_level(graph, projection, "Leiden")
     random = _generator(seed)
     labels, modularity = _climb(level, _alone(level), resolution, random, refined=True)
-    for _ in range(min(_MOST_REPEATS, _ENTRIES_FOR_REPEATS // (len(level.rows.neighbors) + len(labels) + 1))):
+    repeats = min(_MOST_REPEATS, _ENTRIES_FOR_REPEATS // (len(level.rows.neighbors) + len(labels) + 1))
+    for _ in range(max(repeats, modularity < _WEAK_MODULARITY)):
         next_labels, next_modularity = _climb(level, labels.copy(), resolution, random, refined=True)
         if next_modularity > modularity:
             labels, modularity = next_labels, next_modularity

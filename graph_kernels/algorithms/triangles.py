@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graph_kernels.algorithms.degree import entry_rows, neighbor_counts
+from graph_kernels.algorithms.degree import neighbor_counts
 from graph_kernels.arrays import Floats, Indices, Integers
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
+from graph_kernels.graph.edges import owners
 from graph_kernels.graph.projection import NEIGHBORS, Projection
 from graph_kernels.graph.weights import refuse_negative_weights
 from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
@@ -20,23 +21,37 @@ from graph_kernels.jit import kernel
 from graph_kernels.threads import in_threads, thread_count
 
 # Threads take turns at runs of this many nodes.
-_RUN = 256
+_RUN = 16
+_ENTRIES_IN_A_LINE = 16
 
 
 class _Oriented(NamedTuple):
+    """Node i is numbered `ranks[i]` here, by rising degree. Its row holds its higher neighbours, rising."""
+
+    ranks: Indices
     offsets: Indices
-    neighbors: Indices
+    highs: Indices
     weights: Floats
+    # For each node, the lower neighbours that may share a triangle with it, and its entry in their rows.
+    wedge_offsets: Indices
+    lows: Indices
+    entries: Indices
 
 
 def triangles(graph: Graph) -> Integers:
     """Direction and parallel edges play no part."""
-    return _triangle_sums(upward_edges(graph), whole_numbers=True).astype(np.int64)
+    return _triangle_sums(_plainly_oriented(graph), whole_numbers=True).astype(np.int64)
 
 
 def upward_edges(graph: Graph) -> Adjacency:
-    """Each pair of neighbours once, in the row of the one with the lower degree."""
-    return _oriented(graph, "simple", lambda: adjacency(graph, NEIGHBORS))
+    """Each pair of neighbours once, in the row of the one with the lower degree, by rising degree."""
+    ranks, offsets, highs, weights, *_ = _plainly_oriented(graph)
+    nodes = np.empty_like(ranks)
+    nodes[ranks] = np.arange(len(ranks))
+    lengths = np.diff(offsets)[ranks].astype(np.int64)
+    new_offsets = np.append(0, np.cumsum(lengths))
+    entries = np.repeat(offsets[ranks] - new_offsets[:-1], lengths) + np.arange(len(highs))
+    return Adjacency(new_offsets.astype(np.uint32), nodes[highs[entries]], weights)
 
 
 def transitivity(graph: Graph) -> float:
@@ -77,84 +92,129 @@ def _cube_roots(graph: Graph, rows: Adjacency, one_way: bool) -> Adjacency:
     roots = np.cbrt(rows.weights / (rows.weights.max() or 1)) if len(rows.weights) else None
     if roots is not None and not one_way:
         return rows._replace(weights=roots)
-    edges = Graph(graph.names, entry_rows(rows), rows.neighbors, "undirected", "single", roots)
+    edges = Graph(graph.names, owners(rows), rows.neighbors, "undirected", "single", roots)
     return adjacency(edges, Projection("both", "sum", weighted=True))
 
 
-def _oriented(graph: Graph, key: str, symmetric: Callable[[], Adjacency]) -> Adjacency:
-    return Adjacency(
-        *graph.derived.get(f"oriented-{key}", _Oriented, lambda: _Oriented(*_orient(symmetric())))
-    )
+def _plainly_oriented(graph: Graph) -> _Oriented:
+    return _oriented(graph, "simple", lambda: adjacency(graph, NEIGHBORS))
 
 
-def _triangle_sums(oriented: Adjacency, *, whole_numbers: bool) -> Floats:
-    work = len(oriented.neighbors) * 4
+def _oriented(graph: Graph, key: str, symmetric: Callable[[], Adjacency]) -> _Oriented:
+    def build() -> _Oriented:
+        rows = symmetric()
+        # Capped, the degrees fit in 16 bits and NumPy sorts them in linear time.
+        degrees = np.minimum(np.diff(rows.offsets), 0xFFFF).astype(np.uint16)
+        return _orient(rows, np.argsort(degrees, kind="stable").astype(np.uint32))
+
+    return graph.derived.get(f"wedges-{key}", _Oriented, build)
+
+
+def _triangle_sums(oriented: _Oriented, *, whole_numbers: bool) -> Floats:
+    work = 2 * len(oriented.lows)
     # Only whole numbers add up to the same in any order.
     shares = thread_count(work) if whole_numbers else 1
     total, *others = in_threads(lambda share: _sum_products(oriented, share, shares), range(shares), work)
     for other in others:
         total += other
-    return total
+    return total.take(oriented.ranks)
 
 
 @kernel()
-def _orient(rows: Adjacency) -> Adjacency:
+def _orient(rows: Adjacency, order: Indices) -> _Oriented:
     offsets, neighbors, weights = rows
-    degrees = offsets[1:] - offsets[:-1]
+    ranks = np.empty(len(order), np.uint32)
+    for position in range(len(order)):
+        ranks[order[position]] = position
     new_offsets = np.zeros(len(offsets), np.uint32)
-    new_neighbors = np.empty(len(neighbors) // 2 + 1, np.uint32)
-    new_weights = np.empty(len(new_neighbors) if len(weights) else 0, np.float64)
+    # The lower neighbours of each node in turn. Each is written, and kept by advancing the count.
+    lows = np.empty(len(neighbors) // 2 + 1, np.uint32)
+    low_weights = np.empty(len(lows) if len(weights) else 0, np.float64)
+    low_ends = np.empty(len(order), np.uint32)
     count = 0
-    for node in range(len(degrees)):
-        rank = signed(degrees[node]) << 32 | node
+    for rank in range(len(order)):
+        prefetch(neighbors, offsets[item_ahead(order, rank)])
+        node = order[rank]
+        higher = 0
         for entry in range(offsets[node], offsets[node + 1]):
-            neighbor = neighbors[entry]
-            new_neighbors[unsigned(count)] = neighbor
+            other = ranks[neighbors[entry]]
+            lows[unsigned(count)] = other
             if len(weights):
-                new_weights[unsigned(count)] = weights[entry]
-            count += (signed(degrees[neighbor]) << 32 | signed(neighbor)) > rank
-        new_offsets[node + 1] = count
-    return Adjacency(new_offsets, new_neighbors[:count], new_weights[:count])
+                low_weights[unsigned(count)] = weights[entry]
+            count += other < rank
+            higher += other > rank
+        low_ends[rank] = count
+        new_offsets[rank + 1] = new_offsets[rank] + higher
+
+    cursors = new_offsets.copy()
+    highs = np.empty(count, np.uint32)
+    new_weights = np.empty(count if len(weights) else 0, np.float64)
+    entries = np.empty(count + 1, np.uint32)
+    wedge_offsets = np.zeros(len(offsets), np.uint32)
+    kept = 0
+    start = 0
+    for middle in range(len(order)):
+        has_higher = new_offsets[middle] < new_offsets[middle + 1]
+        for position in range(start, signed(low_ends[middle])):
+            low = lows[unsigned(position)]
+            slot = cursors[low]
+            cursors[low] = slot + 1
+            highs[slot] = middle
+            if len(weights):
+                new_weights[slot] = low_weights[unsigned(position)]
+            lows[unsigned(kept)] = low
+            entries[unsigned(kept)] = slot
+            kept += has_higher & (slot + 1 < new_offsets[low + 1])
+        start = signed(low_ends[middle])
+        wedge_offsets[middle + 1] = kept
+    return _Oriented(ranks, new_offsets, highs, new_weights, wedge_offsets, lows[:kept], entries[:kept])
 
 
 @kernel()
-def _sum_products(oriented: Adjacency, share: int, shares: int) -> Floats:
-    """Adds the product of each triangle's weights to its corners, for one share of the lowest corners."""
-    offsets, neighbors, weights = oriented
-    num_nodes = len(offsets) - 1
-    sums = np.zeros(num_nodes, np.float64)
-    is_marked = np.zeros(num_nodes, np.uint8)
-    marked_weights = np.empty(num_nodes if len(weights) else 0, np.float64)
-    closing = np.empty(num_nodes + 1, np.uint32)
-    for first in range(share * _RUN, num_nodes, shares * _RUN):
-        for low in range(first, min(first + _RUN, num_nodes)):
-            start = offsets[unsigned(low)]
-            end = offsets[unsigned(low + 1)]
-            if end - start < 2:
+def _sum_products(oriented: _Oriented, share: int, shares: int) -> Floats:
+    """Adds the product of each triangle's weights to its corners, for one share of the middle corners."""
+    ranks, offsets, highs, weights, wedge_offsets, lows, entries = oriented
+    sums = np.zeros(len(ranks), np.float64)
+    # Zero, except at the middle's higher neighbours: one more than the triangles found, and the weight.
+    tallies = np.zeros(len(ranks), np.uint32)
+    closing_weights = np.zeros(len(ranks) if len(weights) else 0, np.float64)
+    for first in range(share * _RUN, len(ranks), shares * _RUN):
+        for middle in range(unsigned(first), unsigned(min(first + _RUN, len(ranks)))):
+            following = middle + unsigned(1)
+            if wedge_offsets[middle] == wedge_offsets[following]:
                 continue
-            for entry in range(start, end):
-                is_marked[neighbors[entry]] = 1
+            for entry in range(offsets[middle], offsets[following]):
+                tallies[highs[entry]] = 1
                 if len(weights):
-                    marked_weights[neighbors[entry]] = weights[entry]
-            for entry in range(start, end):
-                prefetch(neighbors, offsets[item_ahead(neighbors, entry)])
-                middle = neighbors[entry]
-                count = 0
-                for onward in range(offsets[middle], offsets[middle + 1]):
-                    # Always written, and kept by advancing the count: a branch here would be mispredicted.
-                    closing[unsigned(count)] = onward
-                    count += is_marked[neighbors[onward]]
-                if not count:
-                    continue
+                    closing_weights[highs[entry]] = weights[entry]
+            at_middle = 0.0
+            for wedge in range(wedge_offsets[middle], wedge_offsets[following]):
+                later = item_ahead(entries, wedge)
+                prefetch(highs, later)
+                prefetch(highs, later + unsigned(_ENTRIES_IN_A_LINE))
+                prefetch(offsets, item_ahead(lows, wedge))
+                low = lows[wedge]
+                beyond = range(entries[wedge] + unsigned(1), unsigned(offsets[low + 1]))
                 found = 0.0
-                for position in range(count):
-                    onward = closing[position]
-                    high = neighbors[onward]
-                    product = weights[entry] * weights[onward] * marked_weights[high] if len(weights) else 1.0
-                    sums[high] += product
-                    found += product
-                sums[middle] += found
-                sums[unsigned(low)] += found
-            for entry in range(start, end):
-                is_marked[neighbors[entry]] = 0
+                if len(weights):
+                    for entry in beyond:
+                        product = weights[entries[wedge]] * weights[entry] * closing_weights[highs[entry]]
+                        sums[highs[entry]] += product
+                        found += product
+                else:
+                    count = 0
+                    for entry in beyond:
+                        high = highs[entry]
+                        closes = tallies[high] > 0
+                        tallies[high] += closes
+                        count += closes
+                    found += count
+                sums[low] += found
+                at_middle += found
+            sums[middle] += at_middle
+            for entry in range(offsets[middle], offsets[following]):
+                sums[highs[entry]] += tallies[highs[entry]] - 1
+                tallies[highs[entry]] = 0
+                if len(weights):
+                    closing_weights[highs[entry]] = 0.0
     return sums

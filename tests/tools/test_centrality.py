@@ -90,6 +90,11 @@ def test_closeness_over_several_batches(ask_about):
     assert ask.scores("closeness") == close(nx.closeness_centrality(ask.oracle()))
 
 
+def test_a_sample_on_a_deep_graph(ask_about):
+    ring = ask_about(graph_of(1000, np.arange(1000), np.roll(np.arange(1000), 1), kind="undirected"))
+    assert ring.scores("closeness", samples=500) == pytest.approx(ring.scores("closeness"), rel=0.1)
+
+
 @every_storage
 @pytest.mark.parametrize("weights", ["none", "real", "tied"])
 def test_betweenness_and_its_kin(ask_about, tmp_path, kind, weights):

@@ -68,10 +68,10 @@ PATH_METHODS = {
 
 def _edge_betweenness(analysis: Analysis, _: SampledArguments, starts: Indices) -> Table:
     from graph_kernels.algorithms.betweenness import edge_betweenness
-    from graph_kernels.algorithms.degree import entry_rows
+    from graph_kernels.graph.edges import owners
 
     scores = edge_betweenness(analysis.graph, analysis.projection, starts)
-    columns: dict[str, np.ndarray] = {"source": entry_rows(analysis.rows), "target": analysis.rows.neighbors}
+    columns: dict[str, np.ndarray] = {"source": owners(analysis.rows), "target": analysis.rows.neighbors}
     columns["value"] = scores
     if analysis.undirected:
         # In symmetric rows, sorting the entries by neighbour puts each one's mirror in its place.

@@ -6,8 +6,6 @@ import numpy as np
 from pydantic import Field
 
 from graph_kernels.arrays import Indices
-from graph_kernels.graph.container import Graph
-from graph_kernels.graph.projection import NEIGHBORS
 from runtime.tools.analysis import Analysis, AnalysisArguments
 from runtime.tools.fields import Whole
 from runtime.tools.methods import Answer, Method, Seconds, Size
@@ -29,14 +27,18 @@ class SampledArguments(AnalysisArguments):
 
 def search_seconds(size: Size) -> float:
     """One search from one node."""
-    return (4e-8 if _is_weighted(size) else 1e-8) * (size.nodes + size.edges)
+    return (5e-8 if _is_weighted(size) else 1e-8) * (size.nodes + size.edges)
 
 
 def shared_search_seconds(size: Size) -> float:
     """The same for searches that run together, which share a pass over the edges at each depth."""
     if _is_weighted(size):
         return 1e-4 + search_seconds(size)
-    depth = _USUAL_DEPTH if size.graph is None else _depth(size.graph)
+    depth: float = _USUAL_DEPTH
+    if size.graph is not None:
+        from graph_kernels.algorithms.distance_sums import search_depth
+
+        depth = search_depth(size.graph)
     return search_seconds(size) * min(1, depth / _SEARCHES_AT_ONCE)
 
 
@@ -83,14 +85,3 @@ def _is_weighted(size: Size) -> bool:
     arguments = size.arguments
     wanted = arguments.weight_property is not None if arguments.use_weight is None else arguments.use_weight
     return wanted and (size.graph is None or size.graph.weights is not None)
-
-
-def _depth(graph: Graph) -> float:
-    """How many steps a search takes, judged by one from the node with most neighbours."""
-    from graph_kernels.algorithms.degree import neighbor_counts
-    from graph_kernels.algorithms.shortest_paths import costs_from
-
-    if not graph.num_edges:
-        return 1
-    hops = costs_from(graph, NEIGHBORS, int(neighbor_counts(graph, NEIGHBORS).argmax()))
-    return float(hops[np.isfinite(hops)].max()) + 1
