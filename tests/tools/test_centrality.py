@@ -196,6 +196,11 @@ def test_eigenvector_case_from_its_file(tmp_path):
     assert {row["node"]: row["value"] for row in rows} == close(expected["checks"][0]["scores"], 1e-8)
 
 
+def test_high_damping_is_not_refused_where_walks_mix_fast(ask_about):
+    reply = ask_about(random_graph(1000, 20_000))("pagerank", damping=0.999999)
+    assert reply["evidence"]["convergence"]["iterations"] < 1000
+
+
 def test_unsettled_scores_say_so(ask_about, monkeypatch):
     monkeypatch.setattr(walk_scores, "_MOST_WORK", 0)
     ask = ask_about(path_graph(2000, kind="undirected"))

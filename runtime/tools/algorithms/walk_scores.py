@@ -10,7 +10,7 @@ from graph_kernels.tables import Order, Table
 from runtime.tools.analysis import Analysis
 from runtime.tools.answers import score_table
 from runtime.tools.evidence import Convergence
-from runtime.tools.methods import Answer, Method, Size, per_element, unsuitable
+from runtime.tools.methods import PATIENCE_SECONDS, Answer, Method, Size, per_element, unsuitable
 
 if TYPE_CHECKING:
     from graph_kernels.algorithms.eigenvectors import Eigenvector
@@ -117,12 +117,18 @@ def _hits(analysis: Analysis, arguments: Any) -> Answer:
 
 
 def _pagerank_seconds(size: Size) -> float:
-    # Its iterations grow as 1 / (1 - damping).
-    return per_element(1.25e-7)(size) * max(1, (1 - DEFAULT_DAMPING) / (1 - float(size.arguments.damping)))
+    # Iterations grow as 1 / (1 - damping) only at worst, which is enough to pick the lane but not to refuse.
+    growth = max(1, (1 - DEFAULT_DAMPING) / (1 - float(size.arguments.damping)))
+    return min(per_element(1.25e-7)(size) * growth, PATIENCE_SECONDS)
+
+
+def _iteration_seconds(size: Size) -> float:
+    # The limit on steps bounds the work, so no graph is too large.
+    return min(per_element(2e-7)(size), PATIENCE_SECONDS)
 
 
 def _iterative(function: Callable[[Analysis, Any], Answer], **row: Any) -> Method:
-    return Method(function, "sum", "strength", seconds=per_element(2e-7), **row)
+    return Method(function, "sum", "strength", seconds=_iteration_seconds, **row)
 
 
 WALK_METHODS = {
@@ -132,7 +138,6 @@ WALK_METHODS = {
         "strength",
         takes=("damping", "personalization"),
         seconds=_pagerank_seconds,
-        cheaper="A lower damping settles sooner.",
     ),
     "article_rank": _iterative(_article_rank, weighted_by_default=False, takes=("damping",)),
     "eigenvector": _iterative(_eigenvector),
