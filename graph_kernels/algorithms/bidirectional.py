@@ -8,13 +8,19 @@ Side 0 searches from the source and side 1 from the target. Bit `side` of a node
 written its parent and cost. Only the marks are cleared beforehand, so a short path is quick in a large graph.
 """
 
+import math
+
 import numpy as np
 
+from graph_kernels.algorithms.dijkstra import least_costs
 from graph_kernels.algorithms.heap import new_heap, pop, push
+from graph_kernels.algorithms.tight_edges import tight_edges
 from graph_kernels.arrays import Indices
 from graph_kernels.graph.adjacency import Adjacency
 from graph_kernels.intrinsics import prefetch, signed, unsigned
 from graph_kernels.jit import kernel, subroutine
+
+_PATIENCE = 12
 
 
 @kernel()
@@ -37,10 +43,22 @@ def fewest_hops_path(forward: Adjacency, backward: Adjacency, source: int, targe
     return nodes if len(nodes) else None
 
 
-def least_cost_path(forward: Adjacency, backward: Adjacency, source: int, target: int) -> Indices | None:
-    """For weights of zero or more."""
-    nodes = _meet_by_cost(forward, backward, source, target)
-    return nodes if len(nodes) else None
+def least_cost_path(
+    forward: Adjacency, backward: Adjacency, source: int, target: int, heaviest: float
+) -> Indices | None:
+    """For weights from zero to `heaviest`.
+
+    In a small world the sides meet after about the square root of the nodes. Where they do not, as on roads,
+    two sides save only half of the nodes, and one search by buckets takes a quarter of the time for each.
+    """
+    patience = _PATIENCE * math.isqrt(len(forward.offsets))
+    nodes, is_final = _meet_by_cost(forward, backward, source, target, patience)
+    if is_final:
+        return nodes if len(nodes) else None
+    costs = least_costs(forward, source, heaviest, target)
+    if math.isinf(costs[target]):
+        return None
+    return chain(tight_edges(backward, costs, target, source).onward, source)
 
 
 @subroutine
@@ -95,7 +113,10 @@ def _meet_by_hops(forward: Adjacency, backward: Adjacency, source: int, target: 
 
 
 @kernel()
-def _meet_by_cost(forward: Adjacency, backward: Adjacency, source: int, target: int) -> Indices:
+def _meet_by_cost(
+    forward: Adjacency, backward: Adjacency, source: int, target: int, patience: int
+) -> tuple[Indices, bool]:
+    """Also returns whether it finished before it had settled `patience` nodes."""
     num_nodes = len(forward.offsets) - 1
     marks = np.zeros(num_nodes, np.uint8)
     parents = np.empty((2, num_nodes), np.uint32)
@@ -125,7 +146,9 @@ def _meet_by_cost(forward: Adjacency, backward: Adjacency, source: int, target: 
         read = 0
         while True:
             if size == 0 or keys[0] + other_radius >= best:
-                return _join(parents, meeting)
+                return _join(parents, meeting), True
+            if not patience:
+                return _join(parents, -1), False
             cost = keys[0]
             node = nodes[0]
             degree = signed(offsets[node + 1] - offsets[node])
@@ -135,6 +158,7 @@ def _meet_by_cost(forward: Adjacency, backward: Adjacency, source: int, target: 
             if cost > costs[side, node]:
                 continue
             read += degree
+            patience -= 1
             for entry in range(offsets[node], offsets[node + 1]):
                 neighbor = neighbors[entry]
                 offered = cost + weights[entry]

@@ -16,33 +16,16 @@ from graph_kernels.jit import kernel, subroutine
 
 # Pulling pays once the frontier has more than one in this many of the unexplored edges.
 _PULL_RATIO = 14
-SHORT_ROW = 4
+_SHORT_ROW = 4
+# A frontier with more than one in this many of the nodes will probably pull, so its rows are not read ahead.
+_WIDE_RATIO = 32
 
 
 @subroutine
-def gather_rows(
-    offsets: Indices, neighbors: Indices, queue: Indices, start: int, end: int, gathered: Out[Indices]
-) -> None:
-    """Lays the rows of `queue[start:end]` end to end, so that one long loop can visit them."""
-    count = 0
-    for position in range(start, end):
-        node = queue[unsigned(position)]
-        first = signed(offsets[node])
-        length = signed(offsets[node + 1]) - first
-        if length <= SHORT_ROW and first + SHORT_ROW <= len(neighbors):
-            # A fixed count is never mispredicted, and the next row overwrites the excess.
-            copy_four(neighbors, first, gathered, count)
-        else:
-            for step in range(length):
-                gathered[unsigned(count + step)] = neighbors[unsigned(first + step)]
-        count += length
-
-
-@subroutine
-def _push(gathered: Indices, count: int, visited: Out[Bytes], queue: Out[Indices], end: int) -> int:
-    """Queues the gathered nodes that are new, and returns the queue's end."""
-    for position in range(count):
-        neighbor = gathered[position]
+def _push(row: Indices, start: int, stop: int, visited: Out[Bytes], queue: Out[Indices], end: int) -> int:
+    """Queues the new nodes among `row[start:stop]`, and returns the queue's end."""
+    for position in range(unsigned(start), unsigned(stop)):
+        neighbor = row[position]
         is_new = 1 - signed(visited[neighbor])
         visited[neighbor] = 1
         queue[unsigned(end)] = neighbor
@@ -93,11 +76,14 @@ def hop_counts(forward: Adjacency, backward: Adjacency, source: int) -> Floats:
     num_nodes = len(offsets) - 1
     hops = np.full(num_nodes, np.inf)
     visited = np.zeros(num_nodes, np.uint8)
-    gathered = np.empty(len(neighbors) + SHORT_ROW, np.uint32)
+    # The frontier's short rows end to end, so that one long loop can visit them, and its other nodes.
+    gathered = np.empty(_SHORT_ROW * (num_nodes // _WIDE_RATIO + 1), np.uint32)
+    ungathered = np.empty(num_nodes, np.uint32)
     waiting = np.empty(0, np.uint32)
     has_pulled = False
     queue = np.empty(num_nodes + 1, np.uint32)
     queue[0] = source
+    visited[source] = 1
     start = 0
     end = 1
     depth = 0.0
@@ -105,22 +91,35 @@ def hop_counts(forward: Adjacency, backward: Adjacency, source: int) -> Floats:
     while start < end:
         frontier_end = end
         pull_cost = unexplored_edges // _PULL_RATIO + (len(waiting) if has_pulled else num_nodes)
-        frontier_edges = 0
-        for position in range(start, frontier_end):
-            node = queue[unsigned(position)]
-            visited[node] = 1
+        last_gathered = len(neighbors) - _SHORT_ROW if end - start <= num_nodes // _WIDE_RATIO else -1
+        frontier_edges = num_gathered = num_ungathered = 0
+        for position in range(unsigned(start), unsigned(frontier_end)):
+            node = queue[position]
             hops[node] = depth
-            frontier_edges += signed(offsets[node + 1] - offsets[node])
-            prefetch(neighbors, offsets[node])
+            first = signed(offsets[node])
+            length = signed(offsets[node + 1]) - first
+            frontier_edges += length
+            if length <= _SHORT_ROW and first <= last_gathered:
+                # A fixed count is never mispredicted, and the next row overwrites the excess.
+                copy_four(neighbors, first, gathered, num_gathered)
+                num_gathered += length
+            else:
+                ungathered[unsigned(num_ungathered)] = node
+                num_ungathered += 1
         unexplored_edges -= frontier_edges
         if frontier_edges <= pull_cost:
-            gather_rows(offsets, neighbors, queue, start, frontier_end, gathered)
-            end = _push(gathered, frontier_edges, visited, queue, end)
+            end = _push(gathered, 0, num_gathered, visited, queue, end)
+            for position in range(num_ungathered):
+                prefetch(neighbors, offsets[ungathered[unsigned(min(position + 8, num_ungathered - 1))]])
+                node = ungathered[position]
+                end = _push(neighbors, offsets[node], offsets[node + 1], visited, queue, end)
         else:
             if not has_pulled:
                 waiting = _unvisited_with_predecessors(backward.offsets, visited)
                 has_pulled = True
             waiting, end = _pull(backward, waiting, visited, queue, end)
+            for position in range(frontier_end, end):
+                visited[queue[unsigned(position)]] = 1
         start = frontier_end
         depth += 1.0
     return hops

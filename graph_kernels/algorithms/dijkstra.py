@@ -20,16 +20,16 @@ _RING_SIZE = 1 << 14
 _SAMPLES = 1024
 
 
-def least_costs(rows: Adjacency, source: int, heaviest: float) -> Floats:
-    """`heaviest` is the greatest weight in `rows`."""
+def least_costs(rows: Adjacency, source: int, heaviest: float, target: int = -1) -> Floats:
+    """`heaviest` is the greatest weight in `rows`. Costs above that of a given `target` may be too high."""
     costs = np.full(len(rows.offsets) - 1, np.inf)
     costs[source] = 0.0
     # Marks the nodes whose cost has fallen since their edges were last scanned.
     pending = np.zeros(len(costs), np.uint8)
     pending[source] = 1
     width = _bucket_width(rows, heaviest)
-    if not (1e-300 < width < 1e280 and _scan_buckets(rows, source, width, costs, pending)):
-        _scan_heap(rows, costs, pending)
+    if not (1e-300 < width < 1e280 and _scan_buckets(rows, source, target, width, costs, pending)):
+        _scan_heap(rows, target, costs, pending)
     return costs
 
 
@@ -45,7 +45,7 @@ def _bucket_width(rows: Adjacency, heaviest: float) -> float:
 
 @kernel()
 def _scan_buckets(
-    rows: Adjacency, source: int, width: float, costs: Out[Floats], pending: Out[Bytes]
+    rows: Adjacency, source: int, target: int, width: float, costs: Out[Floats], pending: Out[Bytes]
 ) -> bool:
     """Returns whether it finished within its budget."""
     offsets, neighbors, weights = rows
@@ -101,6 +101,8 @@ def _scan_buckets(
             spent = ticket
             ticket = following
             num_waiting -= 1
+        if target >= 0 and batch_size and costs[batch[0]] > costs[target] + 2 * width:
+            return True
 
         num_improved = 0
         for position in range(batch_size):
@@ -121,14 +123,14 @@ def _scan_buckets(
 
 
 @kernel()
-def _scan_heap(rows: Adjacency, costs: Out[Floats], pending: Bytes) -> None:
+def _scan_heap(rows: Adjacency, target: int, costs: Out[Floats], pending: Bytes) -> None:
     offsets, neighbors, weights = rows
     keys, nodes = new_heap(len(costs) + len(neighbors))
     size = 0
     for start in range(len(costs)):
         if pending[start]:
             size = push(keys, nodes, size, costs[start], unsigned(start))
-    while size:
+    while size and (target < 0 or keys[0] <= costs[target]):
         cost = keys[0]
         node = nodes[0]
         size = pop(keys, nodes, size)

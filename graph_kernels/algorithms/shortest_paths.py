@@ -62,7 +62,7 @@ def path_between(graph: Graph, projection: Projection, source: int, target: int)
     elif source == target:
         nodes = np.array([source], np.uint32)
     elif len(forward.weights):
-        nodes = least_cost_path(forward, backward, source, target)
+        nodes = least_cost_path(forward, backward, source, target, weight_range(graph, projection).highest)
         if nodes is None and _may_overflow(graph, projection):
             # If there is a path after all, its cost overflows, and it is refused below.
             nodes = fewest_hops_path(forward, backward, source, target)
