@@ -19,6 +19,15 @@ _PULL_RATIO = 14
 _SHORT_ROW = 4
 # A frontier with more than one in this many of the nodes will probably pull, so its rows are not read ahead.
 _WIDE_RATIO = 32
+_ROWS_AHEAD = 8
+
+
+@subroutine
+def _visit(offsets: Indices, node: int, depth: float, visited: Out[Bytes], hops: Out[Floats]) -> int:
+    """Returns the node's number of edges."""
+    visited[node] = 1
+    hops[node] = depth
+    return signed(offsets[node + 1]) - signed(offsets[node])
 
 
 @subroutine
@@ -78,12 +87,11 @@ def hop_counts(forward: Adjacency, backward: Adjacency, source: int) -> Floats:
     visited = np.zeros(num_nodes, np.uint8)
     # The frontier's short rows end to end, so that one long loop can visit them, and its other nodes.
     gathered = np.empty(_SHORT_ROW * (num_nodes // _WIDE_RATIO + 1), np.uint32)
-    ungathered = np.empty(num_nodes, np.uint32)
+    others = np.empty(num_nodes, np.uint32)
     waiting = np.empty(0, np.uint32)
     has_pulled = False
     queue = np.empty(num_nodes + 1, np.uint32)
     queue[0] = source
-    visited[source] = 1
     start = 0
     end = 1
     depth = 0.0
@@ -91,35 +99,36 @@ def hop_counts(forward: Adjacency, backward: Adjacency, source: int) -> Floats:
     while start < end:
         frontier_end = end
         pull_cost = unexplored_edges // _PULL_RATIO + (len(waiting) if has_pulled else num_nodes)
-        last_gathered = len(neighbors) - _SHORT_ROW if end - start <= num_nodes // _WIDE_RATIO else -1
-        frontier_edges = num_gathered = num_ungathered = 0
-        for position in range(unsigned(start), unsigned(frontier_end)):
-            node = queue[position]
-            hops[node] = depth
-            first = signed(offsets[node])
-            length = signed(offsets[node + 1]) - first
-            frontier_edges += length
-            if length <= _SHORT_ROW and first <= last_gathered:
-                # A fixed count is never mispredicted, and the next row overwrites the excess.
-                copy_four(neighbors, first, gathered, num_gathered)
-                num_gathered += length
-            else:
-                ungathered[unsigned(num_ungathered)] = node
-                num_ungathered += 1
+        frontier_edges = num_gathered = num_others = 0
+        if end - start > num_nodes // _WIDE_RATIO:
+            for position in range(start, end):
+                node = others[unsigned(position - start)] = queue[unsigned(position)]
+                frontier_edges += _visit(offsets, node, depth, visited, hops)
+            num_others = end - start
+        else:
+            for position in range(start, end):
+                node = queue[unsigned(position)]
+                length = _visit(offsets, node, depth, visited, hops)
+                frontier_edges += length
+                if length <= _SHORT_ROW and offsets[node] + _SHORT_ROW <= len(neighbors):
+                    # A fixed count is never mispredicted, and the next row overwrites the excess.
+                    copy_four(neighbors, offsets[node], gathered, num_gathered)
+                    num_gathered += length
+                else:
+                    others[unsigned(num_others)] = node
+                    num_others += 1
         unexplored_edges -= frontier_edges
         if frontier_edges <= pull_cost:
             end = _push(gathered, 0, num_gathered, visited, queue, end)
-            for position in range(num_ungathered):
-                prefetch(neighbors, offsets[ungathered[unsigned(min(position + 8, num_ungathered - 1))]])
-                node = ungathered[position]
+            for position in range(num_others):
+                prefetch(neighbors, offsets[others[unsigned(min(position + _ROWS_AHEAD, num_others - 1))]])
+                node = others[position]
                 end = _push(neighbors, offsets[node], offsets[node + 1], visited, queue, end)
         else:
             if not has_pulled:
                 waiting = _unvisited_with_predecessors(backward.offsets, visited)
                 has_pulled = True
             waiting, end = _pull(backward, waiting, visited, queue, end)
-            for position in range(frontier_end, end):
-                visited[queue[unsigned(position)]] = 1
         start = frontier_end
         depth += 1.0
     return hops

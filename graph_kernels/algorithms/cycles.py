@@ -9,12 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graph_kernels.algorithms.biconnectivity import biconnectivity
 from graph_kernels.algorithms.circuits import Circuits, Course, Lanes, Openings, circuits
 from graph_kernels.algorithms.strong_components import strong_components
 from graph_kernels.arrays import NO_INDEX, Indices, Integers
+from graph_kernels.graph.adjacency import adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.edges import logical_edges
 from graph_kernels.graph.indexing import group_edges
+from graph_kernels.graph.projection import Projection
 from graph_kernels.graph.times import Times
 from graph_kernels.intrinsics import signed
 from graph_kernels.jit import kernel
@@ -80,10 +83,13 @@ def longest_cycle(course: Course, effort: float) -> Circuits:
 
 
 def _candidates(graph: Graph, undirected: bool) -> Integers:
+    """The positions of the edges that lie on some cycle."""
     if undirected:
-        return logical_edges(graph, undirected=True)
-    labels = strong_components(graph).labels
-    return np.flatnonzero(labels[graph.sources] == labels[graph.targets])
+        labels = biconnectivity(adjacency(graph, Projection("both", "sum", weighted=False))).pieces
+    else:
+        labels = strong_components(graph).labels
+    edges = logical_edges(graph, undirected=undirected)
+    return edges[(labels[graph.sources] == labels[graph.targets])[edges]]
 
 
 def _by_hubs(graph: Graph, undirected: bool) -> _Ranked:

@@ -14,10 +14,12 @@ from graph_kernels.algorithms.heap import new_heap, pop, push
 from graph_kernels.arrays import NO_INDEX, Bytes, Floats, Out
 from graph_kernels.graph.adjacency import Adjacency
 from graph_kernels.intrinsics import prefetch, signed, unsigned
-from graph_kernels.jit import kernel
+from graph_kernels.jit import kernel, subroutine
 
 _RING_SIZE = 1 << 14
 _SAMPLES = 1024
+# Weights in a cache line.
+_LINE = 8
 
 
 def least_costs(rows: Adjacency, source: int, heaviest: float, target: int = -1) -> Floats:
@@ -41,6 +43,27 @@ def _bucket_width(rows: Adjacency, heaviest: float) -> float:
     degree = float((rows.offsets[ends + 1] - rows.offsets[ends]).mean())
     # No edge may reach all the way round the ring.
     return max(float(weights[len(weights) // 2]) / max(degree, 1.0), heaviest / (_RING_SIZE - 2))
+
+
+@subroutine
+def _prefetch_row(rows: Adjacency, node: int) -> None:
+    """Even a short row often spans two cache lines."""
+    first = signed(rows.offsets[node])
+    last = signed(rows.offsets[node + 1]) - 1
+    prefetch(rows.neighbors, first)
+    prefetch(rows.neighbors, last)
+    prefetch(rows.weights, first)
+    prefetch(rows.weights, first + _LINE)
+    prefetch(rows.weights, last)
+
+
+@subroutine
+def _prefetch_long_row(rows: Adjacency, node: int) -> None:
+    """What follows the start, until the processor's own prefetching takes over."""
+    first = signed(rows.offsets[node])
+    for entry in range(first + 2 * _LINE, min(signed(rows.offsets[node + 1]), first + 16 * _LINE), _LINE):
+        prefetch(rows.weights, entry)
+        prefetch(rows.neighbors, entry)
 
 
 @kernel()
@@ -94,8 +117,7 @@ def _scan_buckets(
             batch[batch_size] = node
             batch_size += pending[node]
             pending[node] = 0
-            prefetch(neighbors, offsets[node])
-            prefetch(weights, offsets[node])
+            _prefetch_row(rows, node)
             following = ticket_links[ticket]
             ticket_links[ticket] = spent
             spent = ticket
@@ -109,6 +131,7 @@ def _scan_buckets(
             node = batch[position]
             cost = costs[node]
             budget -= signed(offsets[node + 1] - offsets[node])
+            _prefetch_long_row(rows, batch[unsigned(min(position + 1, batch_size - 1))])
             for entry in range(offsets[node], offsets[node + 1]):
                 neighbor = neighbors[entry]
                 known = costs[neighbor]
