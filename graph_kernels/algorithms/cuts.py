@@ -1,26 +1,25 @@
 """Minimum cuts, for capacities of zero or more: between two nodes, and of a whole undirected graph.
 
-The global cut is Nagamochi, Ono and Ibaraki's ("Implementing an efficient minimum capacity cut algorithm",
-1994). The lightest node bounds the cut; edges that no lighter cut needs are contracted; and so on.
+For the global cut, nodes join a sink one by one, each first sending it as much flow as the lightest cut yet
+would pass (Hao and Orlin, "A faster algorithm for finding the minimum cut in a directed graph", 1994). A node
+that cannot has found a lighter cut. Taken in a shuffled order the sink's nodes are soon everywhere, so each
+search stays near its start, even in the regular graphs that defeat contraction.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graph_kernels.algorithms.heap import new_heap, pop, push
-from graph_kernels.algorithms.maximum_flow import Flow
+from graph_kernels.algorithms.maximum_flow import Flow, Network, augment, network_of
 from graph_kernels.algorithms.weak_components import weak_components
-from graph_kernels.arrays import Bytes, Floats, Indices
+from graph_kernels.arrays import NO_INDEX, Floats, Indices, Integers, Out
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
-from graph_kernels.graph.edges import merged_graph, owners, total_weight, weights_at
+from graph_kernels.graph.edges import owners, total_weight, weights_at
 from graph_kernels.graph.lookup import ranges
 from graph_kernels.graph.projection import Projection
-from graph_kernels.intrinsics import signed, unsigned
-from graph_kernels.jit import kernel
-
-_SUMS = Projection("both", "sum", weighted=True)
+from graph_kernels.intrinsics import signed
+from graph_kernels.jit import kernel, subroutine
 
 
 class Cut(NamedTuple):
@@ -44,7 +43,11 @@ def cut_of(graph: Graph, projection: Projection, flow: Flow) -> Cut:
 def global_minimum_cut(graph: Graph, projection: Projection) -> Cut:
     """Of two or more nodes, with edges followed both ways."""
     groups = weak_components(graph).labels
-    side = np.flatnonzero(groups == groups.max()) if groups.any() else _lightest_side(graph, projection)
+    side = (
+        np.flatnonzero(groups == groups.max())
+        if groups.any()
+        else _lightest_side(network_of(graph, projection))
+    )
     return _leaving(adjacency(graph, projection), side)
 
 
@@ -60,66 +63,86 @@ def _leaving(rows: Adjacency, side: np.ndarray) -> Cut:
     return Cut(sources, rows.neighbors[entries], weights_at(rows.weights, entries), is_near)
 
 
-def _lightest_side(graph: Graph, projection: Projection) -> np.ndarray:
+def _lightest_side(network: Network) -> np.ndarray:
     """Of a connected graph."""
-    edges = merged_graph(graph, projection)
-    sources, targets = edges.sources, edges.targets
-    weights = weights_at(edges.weights, np.arange(edges.num_edges))
-    total_weight(weights)
-    groups = labels = np.arange(graph.num_nodes, dtype=np.uint32)
-    least, side = np.inf, groups[:1].astype(np.int64)
-    while (num_groups := int(labels.max()) + 1) > 1 and least > 0:
-        apart = labels[sources] != labels[targets]
-        sources, targets, weights = labels[sources[apart]], labels[targets[apart]], weights[apart]
-        names = graph.names[:num_groups]
-        rows = adjacency(Graph(names, sources, targets, "undirected", "single", weights), _SUMS)
-        degrees = np.zeros(num_groups)
-        for ends in (sources, targets):
-            degrees += np.bincount(ends, weights, num_groups)
-        if degrees.min() < least:
-            least, side = degrees.min(), np.flatnonzero(groups == degrees.argmin())
-        joined = np.flatnonzero(_contractible(rows, degrees, least))
-        joins = Graph(names, owners(rows)[joined], rows.neighbors[joined], "undirected", "single")
-        labels = weak_components(joins).labels
-        groups = labels[groups]
-    return side
+    rows = Adjacency(*network[:3])
+    tails = owners(rows)
+    degrees = np.bincount(tails, np.where(tails == rows.neighbors, 0, rows.weights))
+    lightest = degrees.argmin(keepdims=True)
+    # Hubs tend to go first, so that later searches end at them and do not read their rows.
+    order = np.argsort(np.random.default_rng(0).random(len(degrees)) / np.diff(rows.offsets))
+    side = _lighter_side(network, order, total_weight(degrees[lightest]))
+    return side if len(side) else lightest
+
+
+@subroutine
+def _trace(parents: Indices, parent_entries: Indices, node: int, entry: int, steps: Out[Integers]) -> int:
+    """Writes the steps from an entry back to the root of its search, and returns their number."""
+    steps[0] = (signed(node), signed(entry), 1)
+    count = 1
+    while parents[node] != node:
+        steps[count] = (signed(parents[node]), signed(parent_entries[node]), 1)
+        count += 1
+        node = parents[node]
+    return count
 
 
 @kernel()
-def _contractible(rows: Adjacency, degrees: Floats, bound: float) -> Bytes:
-    """Marks at least one entry, such that if any cut is lighter than `bound`, one of the lightest has none.
-
-    Nodes are scanned in order of their attachment to those scanned before. No cut between an edge's ends is
-    lighter than the attachment that the edge brings its later end to.
-    """
-    offsets, neighbors, weights = rows
-    marks = np.zeros(len(neighbors), np.uint8)
-    attachments = np.zeros(len(degrees))
-    scanned = np.zeros(len(degrees), np.uint8)
-    keys, nodes = new_heap(len(neighbors) + 1)
-    size = push(keys, nodes, 0, 0.0, unsigned(0))
-    last_entry = 0
-    while size:
-        node = nodes[0]
-        size = pop(keys, nodes, size)
-        if scanned[node]:
-            continue
-        scanned[node] = 1
-        has_leaned = False
-        for entry in range(offsets[node], offsets[node + 1]):
-            neighbor = neighbors[entry]
-            weight = weights[entry] if len(weights) else 1.0
-            # A node may as well side with one neighbour that has half its weight (Padberg and Rinaldi, 1990).
-            if not has_leaned and 2 * weight >= degrees[node]:
-                marks[entry] = has_leaned = True
-            if scanned[neighbor]:
-                continue
-            # Attachments beyond the bound need no order (Henzinger, Noe and Schulz, 2019).
-            if attachments[neighbor] < bound:
-                attachments[neighbor] += weight
-                size = push(keys, nodes, size, -min(attachments[neighbor], bound), neighbor)
-            marks[entry] |= attachments[neighbor] >= bound
-            last_entry = signed(entry)
-    # This edge completes a node's degree, so only rounding could have left it unmarked.
-    marks[last_entry] = 1
-    return marks
+def _lighter_side(network: Network, order: Integers, bound: float) -> Indices:
+    """One side of a minimum cut if that is lighter than `bound`, and otherwise nothing."""
+    offsets, neighbors, capacities, _ = network
+    num_nodes = len(order)
+    # What earlier nodes sent may stay, since it now runs from the sink to the sink.
+    flows = np.zeros(len(neighbors))
+    in_sink = np.zeros(num_nodes, np.uint8)
+    parents = np.full(num_nodes, NO_INDEX, np.uint32)
+    parent_entries = np.empty(num_nodes, np.uint32)
+    queue = np.empty(num_nodes, np.uint32)
+    steps = np.empty((num_nodes, 3), np.int64)
+    side = np.empty(0, np.uint32)
+    in_sink[order[0]] = 1
+    for root in order[1:]:
+        sent = 0.0
+        arrived = True
+        while sent < bound and arrived:
+            queue[0] = parents[root] = root
+            start = 0
+            end = level_end = 1
+            arrived = False
+            # One breadth-first search, as far as the end of the first level that touches the sink.
+            while start < level_end and sent < bound:
+                node = queue[start]
+                start += 1
+                for entry in range(offsets[node], offsets[node + 1]):
+                    neighbor = neighbors[entry]
+                    if flows[entry] >= capacities[entry] or parents[neighbor] != NO_INDEX:
+                        continue
+                    if not in_sink[neighbor]:
+                        parents[neighbor] = node
+                        parent_entries[neighbor] = entry
+                        queue[end] = neighbor
+                        end += 1
+                        continue
+                    arrived = True
+                    amount = augment(
+                        network, flows, steps[: _trace(parents, parent_entries, node, entry, steps)]
+                    )
+                    sent += amount
+                    if sent >= bound or amount == 0:
+                        break
+                if start == level_end and not arrived:
+                    level_end = end
+            if not arrived:
+                weight = 0.0
+                for node in queue[:end]:
+                    for entry in range(offsets[node], offsets[node + 1]):
+                        weight += capacities[entry] * (parents[neighbors[entry]] == NO_INDEX)
+                if weight < bound:
+                    bound = weight
+                    side = queue[:end].copy()
+                    # The rounding in larger flows could swamp the new bound.
+                    flows[:] = 0.0
+            for position in range(end):
+                parents[queue[position]] = NO_INDEX
+        in_sink[root] = 1
+    return side

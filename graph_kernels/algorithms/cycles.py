@@ -89,7 +89,7 @@ def _candidates(graph: Graph, undirected: bool) -> Integers:
     else:
         labels = strong_components(graph).labels
     edges = logical_edges(graph, undirected=undirected)
-    return edges[(labels[graph.sources] == labels[graph.targets])[edges]]
+    return edges.compress((labels[graph.sources] == labels[graph.targets])[edges])
 
 
 def _by_hubs(graph: Graph, undirected: bool) -> _Ranked:
@@ -135,7 +135,8 @@ def _deep_cycle(forward: Lanes) -> tuple[Indices, Indices]:
     depths = np.zeros(num_nodes, np.uint32)
     parents = np.empty(num_nodes, np.uint32)
     parent_ranks = np.full(num_nodes, NO_INDEX, np.uint32)
-    cursors = offsets.copy()
+    # Rows are read from the end, which leaves the hubs as ways out of what would be dead ends.
+    cursors = offsets[1:].copy()
     length = closing_node = closing_entry = 0
     for root in range(num_nodes):
         if depths[root]:
@@ -143,12 +144,12 @@ def _deep_cycle(forward: Lanes) -> tuple[Indices, Indices]:
         node = parents[root] = root
         depths[root] = 1
         while depths[root] != NO_INDEX:
-            entry = signed(cursors[node])
-            if entry == offsets[node + 1]:
+            entry = signed(cursors[node]) - 1
+            if entry < offsets[node]:
                 depths[node] = NO_INDEX
                 node = signed(parents[node])
                 continue
-            cursors[node] += 1
+            cursors[node] = entry
             neighbor = signed(neighbors[entry])
             closed = signed(depths[node]) - signed(depths[neighbor]) + 1
             if not depths[neighbor]:

@@ -49,12 +49,12 @@ class Flow(NamedTuple):
 
 
 def maximum_flow(graph: Graph, projection: Projection, source: int, target: int) -> Flow:
-    network = _network(graph, projection)
+    network = network_of(graph, projection)
     flows = np.zeros(len(network.neighbors))
     return Flow(network, flows, *_dinitz(network, source, target, flows))
 
 
-def _network(graph: Graph, projection: Projection) -> Network:
+def network_of(graph: Graph, projection: Projection) -> Network:
     rows = adjacency(graph, projection)
     if projection.canonical(graph).direction == "both" and len(rows.weights):
         return Network(*rows, rows.weights)
@@ -122,7 +122,8 @@ def _descend(
 
 
 @subroutine
-def _augment(network: Network, flows: Out[Floats], steps: Integers) -> None:
+def augment(network: Network, flows: Out[Floats], steps: Integers) -> float:
+    """Each step is a node, an entry in its row, and a sign. Returns the amount that they could all take."""
     offsets, neighbors, _, _ = network
     amount = np.inf
     for step in range(len(steps)):
@@ -135,6 +136,7 @@ def _augment(network: Network, flows: Out[Floats], steps: Integers) -> None:
         flows[entry] = sign * (capacity if capacity - flow <= amount else min(capacity, flow + amount))
         neighbor = neighbors[entry]
         flows[first_at_least(neighbors, offsets[neighbor], offsets[neighbor + 1], node)] = -flows[entry]
+    return amount
 
 
 @subroutine
@@ -154,7 +156,7 @@ def _fill_crossing(
             count = _descend(network, flows, depths, cursors, steps, count)
             if not count:
                 return
-        _augment(network, flows, steps[:count])
+        augment(network, flows, steps[:count])
 
 
 @kernel()

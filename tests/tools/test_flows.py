@@ -95,6 +95,15 @@ def test_the_global_cut_is_stoer_and_wagners(tmp_path, kind, weights):
             assert reply["value"] == pytest.approx(expected, rel=1e-9, abs=0)
 
 
+def test_the_global_cut_of_regular_graphs(tmp_path):
+    halves = [nx.random_regular_graph(6, 5000, seed) for seed in range(2)]
+    edges = [*nx.disjoint_union(*halves).edges, *((node, node + 5000) for node in range(5))]
+    reply = Bench(tmp_path, graph_of(10_000, *np.array(edges).T, kind="undirected")).call(
+        "global_minimum_cut"
+    )
+    assert (reply["value"], reply["side_sizes"]) == (5, [5000, 5000])
+
+
 @every_kind
 def test_the_spanning_forest_is_networkxs(tmp_path, kind, weights):
     negative = graph_of(3, [0, 1, 2], [1, 2, 0], [-1, -2, -3], kind)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _ENDS = ("source", "target")
 _SIDE_BYTES = 1500
-# Each phase of a flow, and each round of contraction, may read every edge.
+# Each phase of a flow may read every edge.
 _TYPICAL_PASSES = 4
 
 

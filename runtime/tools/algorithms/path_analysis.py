@@ -28,6 +28,7 @@ from runtime.tools.methods import (
     Size,
     method_tool,
     per_element,
+    per_pair,
     run_method,
     unsuitable,
 )
@@ -89,8 +90,8 @@ def _average_length(analysis: Analysis, arguments: PathAnalysisArguments) -> Ans
 
 
 def _average_length_seconds(size: Size) -> float:
-    """Between what hops and weights take, since the size does not say which the graph has."""
-    return (1e-10 if size.arguments.use_weight is False else 1e-9) * size.nodes * (size.nodes + size.edges)
+    has_weights = size.graph is None or size.graph.weights is not None
+    return per_pair(1e-8 if has_weights and size.arguments.use_weight is not False else 2e-10)(size)
 
 
 def _random_walk(analysis: Analysis, arguments: Any) -> Answer:
