@@ -9,6 +9,7 @@ Lists grow without a branch: each candidate is written, and kept by advancing th
 
 import numpy as np
 
+from graph_kernels.algorithms.gathering import SHORT_ROW
 from graph_kernels.arrays import Bytes, Floats, Indices, Out
 from graph_kernels.graph.adjacency import Adjacency
 from graph_kernels.intrinsics import copy_four, item_ahead, prefetch, signed, unsigned
@@ -16,7 +17,6 @@ from graph_kernels.jit import kernel, subroutine
 
 # Pulling pays once the frontier has more than one in this many of the unexplored edges.
 _PULL_RATIO = 14
-_SHORT_ROW = 4
 # A frontier with more than one in this many of the nodes will probably pull, so its rows are not read ahead.
 _WIDE_RATIO = 32
 _ROWS_AHEAD = 8
@@ -86,7 +86,7 @@ def hop_counts(forward: Adjacency, backward: Adjacency, source: int) -> Floats:
     hops = np.full(num_nodes, np.inf)
     visited = np.zeros(num_nodes, np.uint8)
     # The frontier's short rows end to end, so that one long loop can visit them, and its other nodes.
-    gathered = np.empty(_SHORT_ROW * (num_nodes // _WIDE_RATIO + 1), np.uint32)
+    gathered = np.empty(SHORT_ROW * (num_nodes // _WIDE_RATIO + 1), np.uint32)
     others = np.empty(num_nodes, np.uint32)
     waiting = np.empty(0, np.uint32)
     has_pulled = False
@@ -110,7 +110,7 @@ def hop_counts(forward: Adjacency, backward: Adjacency, source: int) -> Floats:
                 node = queue[unsigned(position)]
                 length = _visit(offsets, node, depth, visited, hops)
                 frontier_edges += length
-                if length <= _SHORT_ROW and offsets[node] + _SHORT_ROW <= len(neighbors):
+                if length <= SHORT_ROW and offsets[node] + SHORT_ROW <= len(neighbors):
                     # A fixed count is never mispredicted, and the next row overwrites the excess.
                     copy_four(neighbors, offsets[node], gathered, num_gathered)
                     num_gathered += length

@@ -7,8 +7,8 @@ Madduri, "Parallel k-core decomposition on multicore platforms", 2017).
 import numpy as np
 from numpy.typing import NDArray
 
-from graph_kernels.algorithms.breadth_first import SHORT_ROW, gather_rows
 from graph_kernels.algorithms.degree import neighbor_counts
+from graph_kernels.algorithms.gathering import SHORT_ROW, gather_rows
 from graph_kernels.arrays import Indices, Out
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
