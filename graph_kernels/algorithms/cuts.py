@@ -68,7 +68,7 @@ def _lightest_side(network: Network) -> np.ndarray:
     rows = Adjacency(*network[:3])
     tails = owners(rows)
     degrees = np.bincount(tails, np.where(tails == rows.neighbors, 0, rows.weights))
-    lightest = degrees.argmin(keepdims=True)
+    lightest = np.array([degrees.argmin()])
     # Hubs tend to go first, so that later searches end at them and do not read their rows.
     order = np.argsort(np.random.default_rng(0).random(len(degrees)) / np.diff(rows.offsets))
     side = _lighter_side(network, order, total_weight(degrees[lightest]))
