@@ -165,6 +165,7 @@ CONTESTS = {
         lambda _, graph: eigenvector(graph, _UNDIRECTED, 100_000).vector,
         score_peers.eigenvector,
         partial(np.allclose, atol=1e-5),
+        max_nodes=1 << 18,
     ),
 }
 

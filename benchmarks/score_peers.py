@@ -1,5 +1,6 @@
 """Each library's fastest way to the scores of nodes and communities. All but one ignore direction."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -85,6 +86,7 @@ def eigenvector(work: Workload, library: str) -> Peer | None:
         solve = partial(linalg.eigsh, work.undirected.matrix, 1, which="LA", v0=start, tol=1e-10)
         return Peer(solve, lambda done: np.abs(done[1][:, 0]))
     if library == "igraph":
+        warnings.filterwarnings("ignore", "Some eigenvector centralities are nearly zero")
         return Peer(work.undirected.igraph.eigenvector_centrality, lambda done: done / np.linalg.norm(done))
     return None
 

@@ -23,6 +23,7 @@ from graph_kernels.graph.weights import in_safe_range, refuse_negative_weights
 TOLERANCE = 1e-10
 # Each power step keeps this share of the old vector, without which scores could circle a cycle for ever.
 _SHIFT = 0.25
+_VECTORS_KEPT = 16
 
 Operator = Callable[[Floats], Floats]
 
@@ -91,13 +92,15 @@ def _power_iteration(operator: Operator, vector: Floats, max_steps: int, toleran
 def _lanczos(operator: Operator, vector: Floats, max_steps: int, tolerance: float) -> Eigenvector:
     steps = 1
     while (found := _assess(vector, operator(vector), steps)).residual > tolerance and steps < max_steps:
-        # The basis is computed twice, since keeping it would take a vector's memory for each step.
-        shares = _basis_shares(_basis(operator, vector), (max_steps - steps) // 2 + 1, tolerance / 2)
+        shares, kept = _basis_shares(_basis(operator, vector), (max_steps - steps) // 2 + 1, tolerance / 2)
+        # A long basis is computed again, since keeping it would take a vector's memory for each step.
+        is_whole = len(kept) == len(shares)
+        directions = kept if is_whole else (direction for direction, _, _ in _basis(operator, vector))
         combined = np.zeros(len(vector))
-        for share, (direction, _, _) in zip(shares, _basis(operator, vector), strict=False):
+        for share, direction in zip(shares, directions, strict=False):
             combined += share * direction
         vector = np.abs(combined) / length(combined)
-        steps += 2 * len(shares) + 1
+        steps += len(shares) * (1 if is_whole else 2) + 1
     return found
 
 
@@ -117,11 +120,16 @@ def _basis(operator: Operator, vector: Floats) -> Iterator[tuple[Floats, float, 
         vector = image
 
 
-def _basis_shares(basis: Iterator[tuple[Floats, float, float]], max_steps: int, tolerance: float) -> Floats:
-    """The leading eigenvector in terms of as much of the basis as it needs."""
+def _basis_shares(
+    basis: Iterator[tuple[Floats, float, float]], max_steps: int, tolerance: float
+) -> tuple[Floats, list[Floats]]:
+    """The leading eigenvector in terms of as much of the basis as it needs, and the first of that basis."""
     diagonals: list[float] = []
     besides: list[float] = []
-    for size, (_, diagonal, beside) in enumerate(islice(basis, max_steps), 1):
+    kept: list[Floats] = []
+    for size, (direction, diagonal, beside) in enumerate(islice(basis, max_steps), 1):
+        if size <= _VECTORS_KEPT:
+            kept.append(direction)
         diagonals.append(diagonal)
         besides.append(beside / diagonals[0])
         if size % (size // 32 + 1) == 0 or size == max_steps or besides[-1] <= tolerance:
@@ -129,5 +137,4 @@ def _basis_shares(basis: Iterator[tuple[Floats, float, float]], max_steps: int, 
             values, vectors = eigh_tridiagonal(scaled, besides[:-1], select="i", select_range=(size - 1,) * 2)
             if besides[-1] * abs(vectors[-1, 0]) <= tolerance * values[0]:
                 break
-    shares: Floats = vectors[:, 0]
-    return shares
+    return vectors[:, 0], kept

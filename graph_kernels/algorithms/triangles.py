@@ -69,12 +69,11 @@ def clustering(graph: Graph, projection: Projection) -> Floats:
     refuse_negative_weights(graph, projection, "Clustering")
     rows = adjacency(graph, projection)
     one_way = not projection.is_symmetric(graph)
-    found: np.ndarray
     if one_way or len(rows.weights):
         oriented = _oriented(graph, projection.key(graph), lambda: _cube_roots(graph, rows, one_way))
-        found = _triangle_sums(oriented, whole_numbers=not len(rows.weights))
     else:
-        found = triangles(graph)
+        oriented = _plainly_oriented(graph)
+    found = _triangle_sums(oriented, whole_numbers=not len(rows.weights))
     counts = neighbor_counts(graph, NEIGHBORS).astype(np.float64)
     if one_way:
         ends = np.add(
@@ -82,9 +81,11 @@ def clustering(graph: Graph, projection: Projection) -> Floats:
         )
         possible = ends * (ends - 1) - 2 * (ends - counts)
     else:
-        possible = counts * (counts - 1) / 2
-    coefficients: Floats = found / np.maximum(possible, 1)
-    return coefficients
+        possible = counts - 1
+        possible *= counts
+        possible *= 0.5
+    found /= np.maximum(possible, 1, out=possible)
+    return found
 
 
 def _cube_roots(graph: Graph, rows: Adjacency, one_way: bool) -> Adjacency:
