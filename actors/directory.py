@@ -61,7 +61,7 @@ class Directory:
         self._background.run(self._keep_house())
 
     async def ready(self) -> None:
-        """Asked once the replicas are up. Returns when there is one warm worker and one actor."""
+        """Each replica asks this before it listens. Returns when there is one warm worker and one actor."""
         await asyncio.shield(self._first_worker)
         await self._pool.warm.wait()
         self._is_serving.set()
@@ -112,7 +112,6 @@ class Directory:
         await self._warmth.fill(lane)
 
     async def figures(self) -> dict[str, dict[str, int]]:
-        await self.ready()
         return {
             "session_actors": {"bound": len(self._pool.bound), "free": len(self._pool.free)},
             "running": {lane: len(self._admission.running_in(lane)) for lane in Lane},

@@ -66,12 +66,16 @@ class Router:
         with suppress(*_ACTOR_GONE):
             await self._directory.evict.remote(session)
 
+    async def wait_until_warm(self) -> None:
+        with suppress(*_ACTOR_GONE):
+            await self._directory.ready.remote()
+
     async def figures(self) -> dict[str, dict[str, int]]:
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
                 figures: dict[str, dict[str, int]] = await self._directory.figures.remote()
         except (*_ACTOR_GONE, TimeoutError):
-            raise CodedError("UNAVAILABLE", "Ray is starting, or is not answering.") from None
+            raise CodedError("UNAVAILABLE", "Ray is not answering.") from None
         return figures
 
     async def _bind(self, session: SessionKey, lookup: Call | None) -> Binding:

@@ -1,7 +1,6 @@
 """The launching process's part: it owns the directory, and ends the server if Ray itself dies."""
 
 import time
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 import psutil
@@ -12,7 +11,6 @@ from actors.installation import ACTOR_OPTIONS, DIRECTORY_NAME, Installation
 from actors.launcher import scratch_link
 from graph_kernels.errors import CodedError
 
-_USUAL_WARMING_SECONDS = 5
 _VITAL_PROCESSES = ("raylet", "gcs_server")
 
 
@@ -24,12 +22,6 @@ class Supervisor:
         self._directory = directory_class.options(
             name=DIRECTORY_NAME, max_restarts=-1, **ACTOR_OPTIONS
         ).remote(installation, time.time())
-
-    def wait_until_warm(self, say: Callable[[str], None]) -> None:
-        warm = self._directory.ready.remote()
-        if not ray.wait([warm], timeout=_USUAL_WARMING_SECONDS)[0]:
-            say("Compiling kernels for this machine. Only the first start takes this long.")
-        ray.get(warm)
 
     def watch(self) -> NoReturn:
         while all(

@@ -10,7 +10,6 @@ from typing import Any
 import psutil
 import pyarrow as pa
 import ray
-from filelock import FileLock
 
 from actors.installation import Installation
 from runtime.jobs.attempts import execute
@@ -66,11 +65,10 @@ def _prepare_process(installation: Installation) -> OpenGraphs:
 
         settings = installation.settings
         start_telemetry(settings)
-        # The first worker compiles what is missing from numba's cache, and the rest only load it.
-        with FileLock(settings.data_dir / "kernels.lock"):
-            load_all_kernels()
         if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
             os.nice(_LOWEST_PRIORITY)
+        # The server's first worker compiles what numba's cache lacks, before any other is started.
+        load_all_kernels()
         if sys.platform == "linux":
             # A job that outgrows this gets a MemoryError of its own, instead of the kernel picking a victim.
             limit = psutil.Process().memory_info().data + settings.job_memory_bytes

@@ -1,6 +1,7 @@
 """Runs a server in the foreground."""
 
 import shlex
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,6 +10,9 @@ from actors.launcher import check_ports, embedded_ray
 from runtime.config import Settings
 from runtime.data_folder import admin_key, admin_key_path, claimed, drop_doubtful_cache
 from runtime.store.migrate import prepare_store
+
+_USUAL_START_SECONDS = 10
+_SLOW_START = "Starting. The first start compiles the kernels for this machine, which takes about a minute."
 
 
 def serve(settings: Settings, say: Callable[[str], None]) -> None:
@@ -25,8 +29,11 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
 
             installation = Installation(settings, blobs)
             supervisor = Supervisor(installation)
+            explanation = threading.Timer(_USUAL_START_SECONDS, say, [_SLOW_START])
+            explanation.daemon = True
+            explanation.start()
             deploy(installation)
-            supervisor.wait_until_warm(say)
+            explanation.cancel()
             say(_greeting(settings))
             supervisor.watch()
 

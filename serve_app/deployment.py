@@ -12,12 +12,6 @@ from actors.ray_private import controller_options
 def deploy(installation: Installation) -> None:
     """Returns once every replica is listening."""
 
-    def build_app() -> Any:
-        # Only the replicas need the web stack.
-        from serve_app.replica import replica_app
-
-        return replica_app(installation)
-
     @serve.deployment(
         name="ingress",
         num_replicas=installation.settings.replicas,
@@ -27,9 +21,13 @@ def deploy(installation: Installation) -> None:
         health_check_period_s=0.5,
         logging_config={"enable_access_log": False, "log_level": "WARNING"},
     )
-    @serve.ingress(build_app)
+    @serve.ingress()
     class Ingress:
-        pass
+        async def __serve_build_asgi_app__(self) -> Any:
+            # Only the replicas need the web stack.
+            from serve_app.replica import replica_app
+
+            return await replica_app(installation)
 
     logging.getLogger("ray.serve").disabled = True
     address = {"host": installation.settings.host, "port": installation.settings.port}

@@ -16,7 +16,7 @@ from serve_app.backend import Backend
 from serve_app.metrics import Metrics
 
 
-def replica_app(installation: Installation) -> ASGIApp:
+async def replica_app(installation: Installation) -> ASGIApp:
     settings = installation.settings
     prepare_replica()
     start_telemetry(settings)
@@ -28,6 +28,9 @@ def replica_app(installation: Installation) -> ASGIApp:
             settings, database, installation.blobs, router, tools, authenticator, Metrics(), router.figures
         )
     )
+
+    # A port that answers is one that can do the work.
+    await router.wait_until_warm()
 
     # Shown a FastAPI application, Serve would match each request's route a second time for its own metrics.
     async def opaque(scope: Scope, receive: Receive, send: Send) -> None:

@@ -17,10 +17,13 @@ GRAPH = "graph"
 
 
 class Arguments(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Built on first use, since building every tool's models would add half a second to each process's start.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Result(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
     success: Literal[True] = True
 
 

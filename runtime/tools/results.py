@@ -13,8 +13,6 @@ from runtime.tools.fields import Nodes, Whole
 from runtime.tools.paging import Paged, table_page
 from runtime.tools.stored import open_result
 
-__all__ = ["Sort", "get_result", "open_result"]
-
 # Sorting a row costs about as much as scanning this many edges.
 _COST_OF_SORTING = 20
 

@@ -15,7 +15,7 @@ from runtime.ids import new_id
 from runtime.replies import PENDING, parse
 from runtime.store import manifests, sessions, tenants
 from runtime.tools.files import FileArguments, delete_file, store_file
-from runtime.tools.results import open_result
+from runtime.tools.stored import open_result
 from serve_app.http.wire import attachment, backend_of, call_options, caller_of, respond, session_of, success
 
 _CHUNK_BYTES = 2**20

@@ -10,7 +10,7 @@ from runtime.sessions.manifest import Manifest
 from runtime.store.blobs import Blobs
 from runtime.tools.catalog import CATALOG
 from runtime.tools.context import Context
-from runtime.tools.results import open_result
+from runtime.tools.stored import open_result
 
 
 class Bench:

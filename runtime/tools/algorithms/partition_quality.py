@@ -14,7 +14,7 @@ from graph_kernels.tables import Order, Table
 from runtime.tools.algorithms.communities import Resolution
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool
 from runtime.tools.context import Context
-from runtime.tools.results import open_result
+from runtime.tools.stored import open_result
 
 _RULE = "sum"
 
