@@ -117,6 +117,23 @@ def _pivot(
 
 
 @subroutine
+def _may_hold(links: np.ndarray, open_: np.ndarray, depth: int, size: int) -> bool:
+    """False if greedy colouring gives the open candidates too few colours for a clique of this size."""
+    uncolored = open_[depth].copy()
+    free = np.empty_like(uncolored)
+    for _ in range(size - 1):
+        free[:] = uncolored
+        for word in range(len(free)):
+            while free[word]:
+                place = _lowest_bit(free[word])
+                uncolored[word] ^= unsigned(1) << unsigned(place)
+                free[word] ^= unsigned(1) << unsigned(place)
+                for later in range(word, len(free)):
+                    free[later] &= ~links[word * 64 + place, later]
+    return bool(uncolored.any())
+
+
+@subroutine
 def _keep_linked(links: np.ndarray, lower: Out[Integers], num_lower: int, word: int, bit: int) -> int:
     """Moves to the front those that are linked to one candidate, and returns how many they are."""
     kept = 0
@@ -185,7 +202,7 @@ def _search(
                         num_rows += depth + 1
                         sizes[count] = depth + 1
                     count += 1
-                if num_open and not (only_largest and depth + num_open < len(largest)):
+                if num_open and (not only_largest or _may_hold(links, open_, depth, len(largest) - depth)):
                     pivot = _pivot(links, open_, tried, depth, lower, num_lower[depth])
                     for word in range(words):
                         waiting[depth, word] = open_[depth, word] & ~links[pivot, word]

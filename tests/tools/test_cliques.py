@@ -28,6 +28,13 @@ def test_more_candidates_than_a_word_holds(tmp_path):
     assert ask.value("clique_number") == 146
 
 
+def test_the_largest_clique_of_dense_graphs(tmp_path):
+    for seed in range(10):
+        graph = nx.gnp_random_graph(40 + 10 * seed, 0.7 - 0.04 * seed, seed)
+        expected = nx.max_weight_clique(graph, weight=None)[1]
+        assert Asker(tmp_path, "clique_analysis", from_networkx(graph)).value("clique_number") == expected
+
+
 def test_a_search_that_stops_early_says_so(tmp_path, monkeypatch):
     ask = Asker(tmp_path, "clique_analysis", random_graph(60, 300))
     count = ask.value("number_of_cliques")
