@@ -26,13 +26,21 @@ _UNSUITABLE = ("UNSUPPORTED_GRAPH", "UNSUPPORTED_MULTIGRAPH_OPERATION", "NOT_A_D
 _WAIT_SECONDS = 100
 _PAIR = {"source": "0", "target": "500"}
 # What a method cannot do without, by its name or its tool's.
-_ARGUMENTS: dict[str, dict[str, Any]] = {
-    "bfs_tree": {"source": "0"},
-    "dominance_frontiers": {"source": "0"},
-    "immediate_dominators": {"source": "0"},
-    "is_matching": {"edges": [["0", "1"]]},
-    "lowest_common_ancestor": _PAIR,
-}
+_NEEDS: list[tuple[dict[str, Any], str]] = [
+    (_PAIR, "all_shortest_paths has_path lowest_common_ancestor maximum_flow minimum_cut"),
+    ({"source": "0"}, "bfs_tree dominance_frontiers immediate_dominators random_walk shortest_path"),
+    ({"node": "500"}, "ancestors descendants ego_graph"),
+    ({"k": 3}, "k_core k_corona k_truss"),
+    ({**_PAIR, "max_length": 6}, "all_simple_paths"),
+    ({"create_version": False}, "subgraph_extraction"),
+    ({"edge_where": "weight > 50"}, "filter"),
+    ({"edges": [["0", "1"]]}, "is_matching"),
+    ({"nodes": ["0", "1"]}, "node_subset"),
+    ({"num_communities": 5}, "asyn_fluidc"),
+    ({"properties": ["group", "score"]}, "knn"),
+    ({"property": "group"}, "partition_quality"),
+    ({"terminals": ["0", "250", "500"]}, "steiner_tree"),
+]
 
 
 def _npz(shape: str, num_edges: int) -> bytes:
@@ -51,13 +59,24 @@ def _npz(shape: str, num_edges: int) -> bytes:
     return file.getvalue()
 
 
+def _load(session: Any, shape: str, num_edges: int) -> None:
+    """With results as properties, for the methods that read some."""
+    session.load_file("graph.npz", _npz(shape, num_edges))
+    for name, tool in (("group", "community_detection"), ("score", "node_centrality")):
+        session.call(
+            "edit_graph", write_result={"result_id": session.call(tool)["result_id"], "property": name}
+        )
+
+
 def _calls(tools: Sequence[str]) -> Iterator[tuple[str, str, dict[str, Any]]]:
     for name, tool in CATALOG.items():
         if issubclass(tool.arguments, AnalysisArguments) and (not tools or name in tools):
             choice = tool.input_schema["properties"].get("method")
             for method in choice.get("enum", [choice.get("const")]) if choice else [""]:
-                arguments = _ARGUMENTS.get(method, _ARGUMENTS.get(name, {}))
-                yield name, method, arguments | ({"method": method} if method else {})
+                arguments = {"method": method} if method else {}
+                for needed, names in _NEEDS:
+                    arguments |= needed if {name, method} & set(names.split()) else {}
+                yield name, method, arguments
 
 
 def _measure(session: Any, tool: str, arguments: dict[str, Any]) -> float | str:
@@ -86,7 +105,7 @@ def run(tools: Sequence[str] = (), sizes: Sequence[int] = (10_000, 1_000_000)) -
         sessions = {shape: [server.admin.new_session() for _ in sizes] for shape in _SHAPES}
         for shape in _SHAPES:
             for session, size in zip(sessions[shape], sizes, strict=True):
-                session.load_file("graph.npz", _npz(shape, size))
+                _load(session, shape, size)
         print(f"| Tool | Method | Graph | {sizes[0]:,} edges, ms | {sizes[1]:,} edges, ms | Growth |")
         print("|---|---|---|--:|--:|--:|")
         for tool, method, arguments in _calls(tools):

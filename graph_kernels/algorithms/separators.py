@@ -23,7 +23,7 @@ from graph_kernels.graph.projection import SUCCESSORS, Projection
 class NodeCuts:
     def __init__(self, graph: Graph, projection: Projection) -> None:
         self._num_nodes = count = graph.num_nodes
-        self._is_symmetric = projection.canonical(graph) == projection.reversed().canonical(graph)
+        self._is_symmetric = projection.is_symmetric(graph)
         self._forward = adjacency(graph, projection)
         self._backward = adjacency(graph, projection.reversed())
         nodes = np.arange(count, dtype=np.uint32)

@@ -10,6 +10,7 @@ from graph_kernels.arrays import Floats
 from graph_kernels.errors import CodedError
 from graph_kernels.tables import Order, Table
 from runtime.tools.algorithms.connectedness import check_connected
+from runtime.tools.algorithms.sampling import shared_search_seconds
 from runtime.tools.analysis import Analysis, AnalysisArguments
 from runtime.tools.answers import node_table, score_table
 from runtime.tools.context import Context
@@ -20,7 +21,6 @@ from runtime.tools.methods import (
     Size,
     method_tool,
     per_element,
-    per_pair,
     run_method,
     unsuitable,
 )
@@ -176,9 +176,7 @@ def _estrada_index(analysis: Analysis, _: Any) -> Answer:
 
 
 def _all_pairs_seconds(size: Size) -> float:
-    arguments = size.arguments
-    is_weighted = arguments.use_weight or arguments.weight_property or arguments.parallel_edges == "sum"
-    return per_pair(1e-8 if is_weighted else 2e-10)(size)
+    return size.nodes * shared_search_seconds(size)
 
 
 _DISTANCE = Method(
@@ -204,7 +202,7 @@ _METHODS = {
     "eccentricity": _DISTANCE,
     "barycenter": replace(_DISTANCE_SUM, function=_barycenter),
     "wiener_index": replace(_DISTANCE_SUM, function=_wiener_index),
-    "global_efficiency": Method(_global_efficiency, direction="undirected", seconds=per_pair(2e-10)),
+    "global_efficiency": Method(_global_efficiency, direction="undirected", seconds=_all_pairs_seconds),
     "local_efficiency": Method(
         _local_efficiency,
         direction="undirected",
