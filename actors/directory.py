@@ -64,6 +64,8 @@ class Directory:
         """Each replica asks this before it listens. Returns when there is one warm worker and one actor."""
         await asyncio.shield(self._first_worker)
         await self._pool.warm.wait()
+
+    async def begin_serving(self) -> None:
         self._is_serving.set()
 
     async def bind(self, session: SessionKey, lookup: Call | None) -> Binding | CodedError:

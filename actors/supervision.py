@@ -24,6 +24,8 @@ class Supervisor:
         ).remote(installation, time.time())
 
     def watch(self) -> NoReturn:
+        """Call once the replicas are listening."""
+        self._directory.begin_serving.remote()
         while all(
             process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in self._vital
         ):

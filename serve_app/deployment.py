@@ -1,5 +1,6 @@
 """The Ray Serve deployment."""
 
+import gc
 import logging
 from typing import Any
 
@@ -24,9 +25,12 @@ def deploy(installation: Installation) -> None:
     @serve.ingress()
     class Ingress:
         async def __serve_build_asgi_app__(self) -> Any:
-            # Only the replicas need the web stack.
+            # Only the replicas need the web stack. Importing it makes no garbage worth collecting.
+            gc.disable()
             from serve_app.replica import replica_app
 
+            gc.freeze()
+            gc.enable()
             return await replica_app(installation)
 
     logging.getLogger("ray.serve").disabled = True
