@@ -22,7 +22,7 @@ from runtime.tools.paging import Page, Paged, Row, table_page
 if TYPE_CHECKING:
     from graph_kernels.graph.adjacency import Adjacency
 
-# Peak memory of the hungriest kernel, building its views from cold.
+# An allowance for the views that an analysis builds from cold, and for its working arrays.
 _BYTES_PER_EDGE = 96
 _BYTES_PER_NODE = 128
 
