@@ -9,7 +9,7 @@ import pytest
 
 from runtime.ids import new_id
 from serve_app.guard import OPEN_PATHS
-from tests.support.api import ok, refusal
+from tests.support.api import Session, ok, refusal
 
 
 def operations(api):
@@ -55,10 +55,19 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, ses
         "upload_file": {"content": "x"},
         "get_edge_info": {"edge_id": 0},
         "check_edge_exists": {"edge_id": 0},
+        "partition_quality": {"property": "p"},
+        "path_analysis": {"source": "a", "target": "b"},
+        "reachability": {"node": "a"},
+        "subgraph_extraction": {"node": "a"},
+        "edit_graph": {"remove_nodes": ["a"]},
     }
 
     def arguments(tool, ids):
-        values = {"node": "a", "source": "a", "edge_text": "x y", "graph_version": 1, **ids}
+        values = {"node": "a", "source": "a", "target": "b", "edge_text": "x y", "graph_version": 1, **ids}
+        values |= {
+            "sql": "SELECT 1",
+            "method": tools[tool]["properties"].get("method", {}).get("enum", [0])[0],
+        }
         return {name: values[name] for name in tools[tool].get("required", [])} | extra.get(tool, {})
 
     def over_http(method, path, ids):
@@ -110,6 +119,8 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, ses
         ):
             check(over_http, "POST", f"/sessions/{{session_id}}/tools/{tool}")
         check(over_http, "GET", "/sessions/{session_id}/results/{result_id}")
+        theirs = f"SELECT * FROM {real['result_id']}"
+        assert refusal(Session(api, own).post("query_graph", sql=theirs)) == (404, "RESULT_NOT_FOUND")
     assert ok(session.api.get(session.path)) == before
 
 

@@ -346,6 +346,17 @@ def test_default_replies_are_small_and_match_their_schemas_on_a_hub_with_long_na
     }
 
 
+def test_sql_filters_and_networkx_methods_run_in_a_worker(session):
+    ranks = session.call("node_centrality")
+    best = session.call(
+        "query_graph", sql=f"SELECT node FROM {ranks['result_id']} ORDER BY value DESC LIMIT 1"
+    )
+    assert best["rows"] == [{"node": ranks["rows"][0]["node"]}]
+    assert session.call("shortest_path", source="a", target="b", edge_where="weight > 2")["value"] == 5
+    assert session.call("maximum_flow", source="a", target="b")["value"] == 7
+    assert session.call("graph_structure_analysis", method="check_planarity")["value"] is True
+
+
 def test_the_readmes_commands_work(server, tmp_path):
     commands = (CASES.parents[1] / "README.md").read_text().split("```sh\n")[2].partition("```")[0]
     commands = commands.replace("~/.local/share/graphray", str(server.data_dir)).replace(
