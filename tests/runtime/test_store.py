@@ -174,6 +174,13 @@ def test_writers_at_once_leave_no_gap_in_the_log(store, key):
     assert sorted(event["data"]["number"] for event in log) == list(range(60))
 
 
+def test_a_reader_sees_one_moment(store, key):
+    with store.database.transaction(writes=False) as reader:
+        sessions.get(reader, key)
+        store.run(events.append, key, "status", None)
+        assert events.after(reader, key, 0, 9) == []
+
+
 def test_retries_at_once_write_once(store):
     def create(fingerprint):
         receipt = receipts.Receipt("key", fingerprint)
