@@ -1,15 +1,21 @@
-"""The tables. A change here needs a migration; a test compares the two."""
+"""The tables: those of sessions and jobs here, other subjects in modules of their own.
+
+A change here needs a migration; a test compares the two.
+"""
+
+import pkgutil
+from importlib import import_module
 
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
 
 
-def _required(name: str, kind: type[sa.types.TypeEngine]) -> sa.Column:  # type: ignore[type-arg]
+def required(name: str, kind: type[sa.types.TypeEngine]) -> sa.Column:  # type: ignore[type-arg]
     return sa.Column(name, kind, nullable=False)
 
 
-def _session_id(*, primary_key: bool = True) -> sa.Column[str]:
+def session_id(*, primary_key: bool = True) -> sa.Column[str]:
     parent = sa.ForeignKey("sessions.id", ondelete="CASCADE")
     return sa.Column("session_id", sa.Text, parent, primary_key=primary_key, nullable=False)
 
@@ -21,9 +27,9 @@ tenants = sa.Table(
     "tenants",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    _required("state", sa.Text),
-    _required("quotas", sa.JSON),
-    _required("stored_bytes", sa.BigInteger),
+    required("state", sa.Text),
+    required("quotas", sa.JSON),
+    required("stored_bytes", sa.BigInteger),
 )
 
 keys = sa.Table(
@@ -33,8 +39,8 @@ keys = sa.Table(
     sa.Column("secret_hash", sa.Text, nullable=False, unique=True),
     sa.Column("tenant", sa.Text),
     sa.Column("user", sa.Text),
-    _required("role", sa.Text),
-    _required("created_at", sa.Double),
+    required("role", sa.Text),
+    required("created_at", sa.Double),
     sa.Column("expires_at", sa.Double),
 )
 
@@ -42,50 +48,50 @@ sessions = sa.Table(
     "sessions",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    _required("tenant", sa.Text),
-    _required("user", sa.Text),
-    _required("agent_name", sa.Text),
+    required("tenant", sa.Text),
+    required("user", sa.Text),
+    required("agent_name", sa.Text),
     sa.Column("title", sa.Text),
-    _required("metadata", sa.JSON),
-    _required("created_at", sa.Double),
-    _required("epoch", sa.BigInteger),
-    _required("head", sa.BigInteger),
+    required("metadata", sa.JSON),
+    required("created_at", sa.Double),
+    required("epoch", sa.BigInteger),
+    required("head", sa.BigInteger),
     sa.Column("active_version", sa.BigInteger),
-    _required("next_version", sa.BigInteger),
-    _required("last_seq", sa.BigInteger),
+    required("next_version", sa.BigInteger),
+    required("last_seq", sa.BigInteger),
     sa.Index("sessions_by_scope", "tenant", "user", "created_at"),
 )
 
 versions = sa.Table(
     "versions",
     metadata,
-    _session_id(),
+    session_id(),
     sa.Column("graph_version", sa.BigInteger, primary_key=True),
-    _required("snapshot_id", sa.Text),
+    required("snapshot_id", sa.Text),
     sa.Column("parent", sa.BigInteger),
-    _required("operation", sa.Text),
-    _required("num_nodes", sa.BigInteger),
-    _required("num_edges", sa.BigInteger),
-    _required("semantic_type", sa.Text),
-    _required("created_at", sa.Double),
+    required("operation", sa.Text),
+    required("num_nodes", sa.BigInteger),
+    required("num_edges", sa.BigInteger),
+    required("semantic_type", sa.Text),
+    required("created_at", sa.Double),
 )
 
 files = sa.Table(
     "files",
     metadata,
-    _session_id(),
+    session_id(),
     sa.Column("filename", sa.Text, primary_key=True),
-    _required("blob", sa.Text),
-    _required("size", sa.BigInteger),
-    _required("created_at", sa.Double),
+    required("blob", sa.Text),
+    required("size", sa.BigInteger),
+    required("created_at", sa.Double),
 )
 
 blobs = sa.Table(
     "blobs",
     metadata,
-    _session_id(),
+    session_id(),
     sa.Column("name", sa.Text, primary_key=True),
-    _required("size", sa.BigInteger),
+    required("size", sa.BigInteger),
     sa.Column("needs", sa.Text),
 )
 
@@ -94,20 +100,20 @@ jobs = sa.Table(
     "jobs",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    _session_id(primary_key=False),
-    _required("tenant", sa.Text),
-    _required("user", sa.Text),
-    _required("arrival", sa.BigInteger),
-    _required("tool", sa.Text),
-    _required("status", sa.Text),
-    _required("generation", sa.Integer),
-    _required("progress", sa.Double),
+    session_id(primary_key=False),
+    required("tenant", sa.Text),
+    required("user", sa.Text),
+    required("arrival", sa.BigInteger),
+    required("tool", sa.Text),
+    required("status", sa.Text),
+    required("generation", sa.Integer),
+    required("progress", sa.Double),
     sa.Column("message", sa.Text),
     sa.Column("fingerprint", sa.Text),
     sa.Column("cache_key", sa.Text),
-    _required("threads", sa.Integer),
-    _required("gpus", sa.Integer),
-    _required("created_at", sa.Double),
+    required("threads", sa.Integer),
+    required("gpus", sa.Integer),
+    required("created_at", sa.Double),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
     sa.Column("reply_status", sa.Integer),
@@ -121,11 +127,11 @@ calls = sa.Table(
     "calls",
     metadata,
     sa.Column("job_id", sa.Text, primary_key=True),
-    _session_id(primary_key=False),
-    _required("tenant", sa.Text),
-    _required("deadline_at", sa.Double),
-    _required("staged_bytes", sa.BigInteger),
-    _required("call", sa.LargeBinary),
+    session_id(primary_key=False),
+    required("tenant", sa.Text),
+    required("deadline_at", sa.Double),
+    required("staged_bytes", sa.BigInteger),
+    required("call", sa.LargeBinary),
     sa.Index("calls_by_session", "session_id"),
     sa.Index("calls_by_tenant", "tenant"),
 )
@@ -133,14 +139,14 @@ calls = sa.Table(
 events = sa.Table(
     "events",
     metadata,
-    _session_id(),
+    session_id(),
     sa.Column("seq", sa.BigInteger, primary_key=True),
-    _required("type", sa.Text),
-    _required("data", sa.JSON),
+    required("type", sa.Text),
+    required("data", sa.JSON),
     sa.Column("job_id", sa.Text),
     sa.Column("trace_id", sa.Text),
     sa.Column("span_id", sa.Text),
-    _required("created_at", sa.Double),
+    required("created_at", sa.Double),
     sa.Index("events_by_job", "job_id", "seq"),
 )
 
@@ -149,15 +155,15 @@ ledger = sa.Table(
     "ledger",
     metadata,
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
-    _required("tenant", sa.Text),
-    _required("user", sa.Text),
-    _required("at", sa.Double),
-    _required("action", sa.Text),
-    _required("detail", sa.JSON),
-    _required("cpu_seconds", sa.Double),
-    _required("gpu_seconds", sa.Double),
-    _required("bytes", sa.BigInteger),
-    _required("model_tokens", sa.BigInteger),
+    required("tenant", sa.Text),
+    required("user", sa.Text),
+    required("at", sa.Double),
+    required("action", sa.Text),
+    required("detail", sa.JSON),
+    required("cpu_seconds", sa.Double),
+    required("gpu_seconds", sa.Double),
+    required("bytes", sa.BigInteger),
+    required("model_tokens", sa.BigInteger),
     sa.Index("ledger_by_tenant", "tenant", "id"),
 )
 
@@ -166,7 +172,10 @@ receipts = sa.Table(
     "receipts",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    _required("fingerprint", sa.Text),
+    required("fingerprint", sa.Text),
     sa.Column("answer", sa.JSON),
-    _required("created_at", sa.Double),
+    required("created_at", sa.Double),
 )
+
+for _subject in pkgutil.iter_modules(__path__, f"{__name__}."):
+    import_module(_subject.name)
