@@ -17,7 +17,7 @@ from graph_kernels.errors import CodedError, quoted
 from runtime.replies import Reply, invalid_arguments
 from serve_app.backend import Backend
 from serve_app.guard import Guard
-from serve_app.http import administration, events, files, operations, sessions, tools
+from serve_app.http import administration, artifacts, events, files, operations, sessions, tools
 from serve_app.http.openapi import describe_api
 from serve_app.http.wire import respond
 from serve_app.mcp.server import mcp_transport
@@ -42,7 +42,7 @@ def create_app(backend: Backend) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = backend
-    for module in (sessions, tools, files, events, administration, operations):
+    for module in (sessions, tools, files, artifacts, events, administration, operations):
         app.include_router(module.router)
     app.openapi = cache(lambda: describe_api(app, backend.tools.catalog))  # type: ignore[method-assign]
     return app

@@ -30,6 +30,15 @@ class StoredFile:
 
 
 @dataclass(frozen=True)
+class Artifact:
+    artifact_id: str
+    name: str
+    media_type: str
+    size: int
+    blob: str
+
+
+@dataclass(frozen=True)
 class Blob:
     name: str
     size: int
@@ -47,6 +56,7 @@ class Changes:
     discard: int | None = None
     put_file: StoredFile | None = None
     remove_file: str | None = None
+    artifacts: list[Artifact] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

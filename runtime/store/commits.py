@@ -9,7 +9,7 @@ from graph_kernels.errors import CodedError
 from runtime.jobs.records import Call, Job, Outcome, Owner
 from runtime.jobs.states import Status, Trigger
 from runtime.sessions.manifest import Blob, Manifest
-from runtime.store import events, jobs, ledger, manifests, receipts, sessions, tenants
+from runtime.store import artifacts, events, jobs, ledger, manifests, receipts, sessions, tenants
 from runtime.store.sessions import Fenced
 from runtime.tenancy.quotas import Quotas
 from runtime.tenancy.scope import SessionKey
@@ -130,6 +130,8 @@ def finish(
             tenants.check_stored_bytes(tenant.stored_bytes, tenant.quotas_over(defaults))
     if commit.new.head != commit.old.head:
         events.append(connection, session, "graph_changed", job.id, graph_version=commit.new.active)
+    for artifact in outcome.changes.artifacts:
+        artifacts.record(connection, session, job.id, artifact)
 
     trigger = Trigger.FAIL if outcome.reply.failed else Trigger.SUCCEED
     usage = jobs.usage_of(job, outcome.cpu_seconds, saved.added_bytes)

@@ -11,8 +11,9 @@ from graph_kernels.graph.container import Graph
 from graph_kernels.graph.lookup import build_indexes
 from graph_kernels.graph.snapshot import write_snapshot
 from graph_kernels.tables import Table, write_table
+from runtime.ids import digest
 from runtime.sessions.graphs import OpenGraphs
-from runtime.sessions.manifest import Changes, Manifest, StoredFile, Version
+from runtime.sessions.manifest import Artifact, Changes, Manifest, StoredFile, Version
 from runtime.store.blobs import graph_blob, names_blob
 from runtime.tools.evidence import Evidence
 
@@ -94,6 +95,23 @@ class Context:
         write_table(self.blobs.path_to_stage(self.session_id, result_id), table, names, about)
         self.changes.blobs.append(self.blobs.seal(self.session_id, result_id, needs=names))
         return result_id
+
+    def stage_artifact(
+        self, name: str, media_type: str, content: bytes | Callable[[Path], object]
+    ) -> Artifact:
+        """`content` is the file, or a function that writes it to the path given. A job may stage many."""
+        ordinal = len(self.changes.artifacts)
+        staged = f"art{ordinal}_{self._token}"
+        path = self.blobs.path_to_stage(self.session_id, staged)
+        if isinstance(content, bytes):
+            path.write_bytes(content)
+        else:
+            content(path)
+        blob = self.blobs.seal(self.session_id, staged)
+        artifact = Artifact(f"art_{digest(self._token, ordinal)}", name, media_type, blob.size, blob.name)
+        self.changes.blobs.append(blob)
+        self.changes.artifacts.append(artifact)
+        return artifact
 
     def stage_file(self, filename: str, content: bytes) -> StoredFile:
         name = f"file_{self._token}"

@@ -60,7 +60,11 @@ def success(fields: dict[str, Any], status: int = 200) -> Response:
 def attachment(filename: str) -> dict[str, str]:
     """Headers that keep a browser from running a user's file as a page of this server."""
     disposition = f"attachment; filename*=UTF-8''{quote(filename, safe='')}"
-    return {"Content-Disposition": disposition, "X-Content-Type-Options": "nosniff"}
+    return {
+        "Content-Disposition": disposition,
+        "X-Content-Type-Options": "nosniff",
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+    }
 
 
 async def body_of(request: Request, model: type[Model]) -> Model:

@@ -36,6 +36,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, ses
         "session_id": session.id,
         "filename": "secret.csv",
         "result_id": session.call("node_centrality")["result_id"],
+        "artifact_id": new_id("art"),
         "job_id": session.call("list_jobs")["rows"][0]["job_id"],
         "key_id": next(
             key["key_id"] for key in ok(server.admin.get("/keys"))["keys"] if key["tenant"] == tenant

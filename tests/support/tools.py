@@ -20,6 +20,7 @@ class Bench:
         root = Path(tempfile.mkdtemp(dir=folder))
         self.graphs = OpenGraphs(Blobs(root, root / "cache"), may_build=True)
         self.manifest = Manifest()
+        self.artifacts = {}
         if graph is not None:
             self._change(lambda context: context.stage_version(graph, "test"))
 
@@ -33,8 +34,12 @@ class Bench:
         table, _ = open_result(self.graphs.blobs, "session", reply["result_id"])
         return table.take(table.first_rows(len(table))).to_pylist()
 
+    def artifact_path(self, artifact_id):
+        return self.graphs.blobs.path("session", self.artifacts[artifact_id].blob)
+
     def _change(self, work):
         context = Context(self.graphs, "session", self.manifest, new_token())
         result = work(context)
         self.manifest = self.manifest.after(context.changes, 50, set())
+        self.artifacts |= {artifact.artifact_id: artifact for artifact in context.changes.artifacts}
         return result

@@ -1,0 +1,27 @@
+"""A replica's web application over a LocalSession, without Ray or a socket."""
+
+import httpx
+
+from runtime.ids import new_id, new_token
+from runtime.store import keys
+from runtime.tenancy.authentication import Authenticator
+from serve_app.app import create_app
+from serve_app.backend import Backend
+from serve_app.metrics import Metrics
+from tests.support.local import SCOPE
+
+
+def web_client(session):
+    """Each call makes a replica of its own, and signs in to it as the session's user."""
+    store = session.store
+    secret = new_token()
+    store.run(keys.insert, keys.Key(new_id("key"), *SCOPE, "member", 0, None), secret)
+    authenticator = Authenticator(store.settings, store.database, "admin")
+    backend = Backend(
+        store.settings, store.database, store.blobs, session, session.tools, authenticator, Metrics(), None
+    )
+    return httpx.AsyncClient(
+        transport=httpx.ASGITransport(create_app(backend)),
+        base_url="http://127.0.0.1",
+        headers={"Authorization": f"Bearer {secret}"},
+    )
