@@ -5,6 +5,7 @@ from graphray.reference import reference
 from runtime.config import Settings
 from runtime.tenancy.quotas import Quotas
 from runtime.tools.catalog import CATALOG, listed
+from serve_app.mcp.server import describe
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -19,5 +20,15 @@ def test_every_setting_and_quota_is_documented():
 
 
 def test_the_tool_list_fits_a_models_context():
-    described = [(tool.name, tool.description, tool.input_schema) for tool in listed(CATALOG)]
+    described = [(tool.name, tool.description, tool.input_schema) for tool in map(describe, listed(CATALOG))]
     assert len(json.dumps(described, separators=(",", ":"))) < 64_000
+
+
+def test_the_tool_list_keeps_every_argument_with_its_type_and_choices():
+    def shape(schema):
+        inner = {name: shape(field) for name, field in schema.get("properties", {}).items()}
+        parts = [shape(part) for part in (*schema.get("anyOf", ()), schema.get("items")) if part is not None]
+        return [schema.get(key) for key in ("type", "enum", "const", "required")], inner, parts
+
+    for tool in listed(CATALOG):
+        assert shape(tool.input_schema) == shape(tool.full_input_schema), tool.name

@@ -17,6 +17,7 @@ from runtime.tools.declaration import GRAPH, Cost, Estimate, Tool, tool
 from runtime.tools.evidence import Evidence, Exactness, WeightMeaning
 from runtime.tools.fields import GraphVersion, Nodes
 from runtime.tools.filters import FilterArguments, filter_scope, filters_given, sql_tables
+from runtime.tools.guide import SHARED_ARGUMENTS
 from runtime.tools.paging import Page, Paged, Row, table_page
 
 if TYPE_CHECKING:
@@ -30,13 +31,11 @@ _BYTES_PER_NODE = 128
 class AnalysisArguments(FilterArguments, Paged):
     graph_version: GraphVersion = None
     nodes: Nodes = None
-    treat_as_undirected: bool = False
-    use_weight: bool | None = Field(None, description="Left out: as the method's description says.")
-    weight_property: str | None = None
-    parallel_edges: ParallelEdges | None = Field(
-        None, description="How edges between the same two nodes merge. Left out: the method's own rule."
-    )
-    strict: bool = Field(False, description="Refuse any answer that is not exact.")
+    treat_as_undirected: bool = Field(False, description=SHARED_ARGUMENTS["treat_as_undirected"])
+    use_weight: bool | None = Field(None, description=SHARED_ARGUMENTS["use_weight"])
+    weight_property: str | None = Field(None, description=SHARED_ARGUMENTS["weight_property"])
+    parallel_edges: ParallelEdges | None = Field(None, description=SHARED_ARGUMENTS["parallel_edges"])
+    strict: bool = Field(False, description=SHARED_ARGUMENTS["strict"])
 
 
 class Analysed(Page):

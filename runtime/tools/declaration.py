@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from runtime.scheduling.conflicts import Access
 from runtime.sessions.manifest import Manifest
-from runtime.tools.schemas import schema_of
+from runtime.tools.schemas import listed_schema, schema_of
 
 GRAPH = "graph"
 
@@ -74,8 +74,13 @@ class Tool:
     listed: bool = True
 
     @cached_property
-    def input_schema(self) -> dict[str, Any]:
+    def full_input_schema(self) -> dict[str, Any]:
         return schema_of(self.arguments)
+
+    @cached_property
+    def input_schema(self) -> dict[str, Any]:
+        """What a model is shown, together with `TOOL_GUIDE`."""
+        return listed_schema(self.full_input_schema)
 
     @cached_property
     def output_schema(self) -> dict[str, Any]:

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from runtime.tools.guide import SHARED_ARGUMENTS
+
 MAX_PAGE_ROWS = 100_000
 
 
@@ -27,11 +29,9 @@ def _plain_filename(name: str) -> str:
 
 
 Node = Annotated[str, BeforeValidator(_number_as_name)]
-Nodes = Annotated[
-    list[Node] | None, Field(max_length=MAX_PAGE_ROWS, description="Show only these nodes' rows.")
-]
+Nodes = Annotated[list[Node] | None, Field(max_length=MAX_PAGE_ROWS, description=SHARED_ARGUMENTS["nodes"])]
 Real = Annotated[float, BeforeValidator(_not_boolean)]
 Whole = Annotated[int, Field(ge=0, le=2**53), BeforeValidator(_not_boolean)]
-Limit = Annotated[Whole, Field(description=f"How many rows to return, up to {MAX_PAGE_ROWS:,} a call.")]
-GraphVersion = Annotated[Whole | None, Field(description="A kept version. Left out: the active one.")]
+Limit = Annotated[Whole, Field(description=SHARED_ARGUMENTS["limit"])]
+GraphVersion = Annotated[Whole | None, Field(description=SHARED_ARGUMENTS["graph_version"])]
 Filename = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_plain_filename)]

@@ -12,6 +12,7 @@ from graph_kernels.sql.views import edge_view, node_view
 from runtime.tools.context import Context
 from runtime.tools.declaration import Arguments
 from runtime.tools.fields import Node
+from runtime.tools.guide import SHARED_ARGUMENTS
 from runtime.tools.paging import abridged
 from runtime.tools.stored import open_result
 
@@ -21,10 +22,10 @@ _Types = Annotated[list[Node], Field(min_length=1)]
 
 
 class FilterArguments(Arguments):
-    node_types: _Types | None = None
-    edge_types: _Types | None = None
-    node_where: Sql | None = Field(None, description="SQL condition on properties.")
-    edge_where: Sql | None = None
+    node_types: _Types | None = Field(None, description=SHARED_ARGUMENTS["node_types"])
+    edge_types: _Types | None = Field(None, description=SHARED_ARGUMENTS["edge_types"])
+    node_where: Sql | None = Field(None, description=SHARED_ARGUMENTS["node_where"])
+    edge_where: Sql | None = Field(None, description=SHARED_ARGUMENTS["edge_where"])
 
 
 def filters_given(arguments: FilterArguments) -> dict[str, Any]:

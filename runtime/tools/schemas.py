@@ -5,8 +5,23 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
+from runtime.tools.guide import LAYOUT_ARGUMENTS, SHARED_ARGUMENTS, SHARED_DEFAULTS
+
 # pydantic leaves a bound under its own name when it follows a validator.
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
+# No sensible call comes near these, and a refusal names the one that was broken.
+_GUARDS = ("title", "minLength", "maxLength", "minItems", "maxItems", "maxProperties", "propertyNames")
+_OBVIOUS: tuple[tuple[str, object], ...] = (
+    ("additionalProperties", False),
+    ("additionalProperties", True),
+    ("minimum", 0),
+    ("minimum", 1),
+    ("exclusiveMinimum", 0),
+    # Zero too, which equals it.
+    ("default", False),
+    ("default", []),
+    ("default", {}),
+)
 
 
 class _Brief(GenerateJsonSchema):
@@ -51,3 +66,22 @@ def schema_of(
         return fields
 
     return {key: value for key, value in inlined(schema).items() if key not in ("title", "description")}
+
+
+def listed_schema(schema: dict[str, Any], name: str = "") -> dict[str, Any]:
+    """Every argument with its type and choices, less what goes without saying or is said in the guide."""
+    said = schema.get("description") if name in LAYOUT_ARGUMENTS else SHARED_ARGUMENTS.get(name)
+    unsaid = (*_OBVIOUS, ("description", said), ("default", SHARED_DEFAULTS.get(name)))
+    kept: dict[str, Any] = {}
+    for keyword, value in schema.items():
+        if keyword in _GUARDS or (keyword, value) in unsaid:
+            continue
+        if keyword == "properties":
+            kept[keyword] = {argument: listed_schema(field, argument) for argument, field in value.items()}
+        elif keyword in ("anyOf", "oneOf", "prefixItems"):
+            kept[keyword] = [listed_schema(choice) for choice in value]
+        elif keyword in ("items", "additionalProperties"):
+            kept[keyword] = listed_schema(value)
+        else:
+            kept[keyword] = value
+    return kept

@@ -38,7 +38,7 @@ def describe_api(app: FastAPI, catalog: Catalog) -> dict[str, Any]:
 
 def _operation(tool: Tool) -> dict[str, Any]:
     body = schema_of(ToolCall)
-    body["properties"]["arguments"] = tool.input_schema
+    body["properties"]["arguments"] = tool.full_input_schema
     text = {"schema": {"type": "string"}}
     headers = [
         {"name": name, "in": "header", "description": use, **text} for name, use in _CALL_HEADERS.items()

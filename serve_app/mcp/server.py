@@ -18,6 +18,7 @@ from runtime.store import sessions
 from runtime.tenancy.scope import SessionKey
 from runtime.tools.catalog import find_tool, listed
 from runtime.tools.declaration import Tool
+from runtime.tools.guide import TOOL_GUIDE
 from serve_app.backend import Backend
 from serve_app.guard import MAX_JSON_BYTES
 from serve_app.http.sessions import NewSession
@@ -26,13 +27,11 @@ from serve_app.http.wire import caller_of
 _INSTRUCTIONS = (
     "Load a graph with load_graph, or with upload_file and load_graph_from_upload, and pass that reply's "
     "session_id to every later call. Cite an answer by its result_id and evidence. A reply that holds only a "
-    "job_id is still running: wait for it with get_job_result."
+    "job_id is still running: wait for it with get_job_result.\n"
+    f"{TOOL_GUIDE}"
 )
-_SESSION_ID = {"type": "string", "description": "From the reply that loaded or uploaded the graph."}
-_NEW_OR_SESSION_ID = {
-    "type": "string",
-    "description": "Left out: a new session is made, and its id returned.",
-}
+_SESSION_ID = {"type": "string"}
+_NEW_OR_SESSION_ID = {"type": "string", "description": "Left out: a new one."}
 
 
 def mcp_transport(backend: Backend) -> StreamableHTTPSessionManager:
@@ -57,7 +56,7 @@ def mcp_transport(backend: Backend) -> StreamableHTTPSessionManager:
     )
 
 
-def _describe(tool: Tool) -> mcp.Tool:
+def describe(tool: Tool) -> mcp.Tool:
     schema = tool.input_schema
     properties = {
         "session_id": _NEW_OR_SESSION_ID if tool.starts_session else _SESSION_ID,
@@ -74,7 +73,7 @@ def _describe(tool: Tool) -> mcp.Tool:
 class _Adapter:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self.tools = {tool.name: _describe(tool) for tool in listed(backend.tools.catalog)}
+        self.tools = {tool.name: describe(tool) for tool in listed(backend.tools.catalog)}
 
     async def list_tools(self, context: ServerRequestContext[Any], params: object) -> mcp.ListToolsResult:
         return mcp.ListToolsResult(tools=list(self.tools.values()))
