@@ -10,12 +10,14 @@ from typing import Any
 import psutil
 import pyarrow as pa
 import ray
+import sqlalchemy as sa
 
 from actors.installation import Installation
 from runtime.jobs.attempts import execute
 from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane
 from runtime.sessions.graphs import OpenGraphs
+from runtime.store.database import Database, database_url
 from runtime.telemetry import start_telemetry
 from runtime.tools.catalog import CATALOG
 
@@ -50,7 +52,14 @@ def run_attempt(installation: Installation, attempt: Attempt, owner_name: str) -
             job = (attempt.session, attempt.call.job_id, attempt.generation)
             _owner(owner_name).report.remote(*job, progress, message)
 
-    return execute(CATALOG[attempt.call.tool], attempt, graphs, report)
+    database = _database(database_url(installation.settings))
+    return execute(CATALOG[attempt.call.tool], attempt, graphs, report, database)
+
+
+@cache
+def _database(url: sa.URL) -> Database:
+    """It connects only once a tool reads a data set or a model."""
+    return Database(url)
 
 
 @cache

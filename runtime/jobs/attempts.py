@@ -6,14 +6,22 @@ from runtime.faults import explain
 from runtime.jobs.records import Attempt, Outcome
 from runtime.replies import Reply
 from runtime.sessions.graphs import OpenGraphs
+from runtime.store.database import Database
 from runtime.telemetry import span
 from runtime.tools.context import Context, Report, ignore_progress
 from runtime.tools.declaration import Tool
 
 
-def execute(tool: Tool, attempt: Attempt, graphs: OpenGraphs, report: Report = ignore_progress) -> Outcome:
+def execute(
+    tool: Tool,
+    attempt: Attempt,
+    graphs: OpenGraphs,
+    report: Report = ignore_progress,
+    database: Database | None = None,
+) -> Outcome:
     started = time.process_time()
-    context = Context(graphs, attempt.session.id, attempt.manifest, attempt.token, report)
+    store = (database, attempt.session.scope) if database else None
+    context = Context(graphs, attempt.session.id, attempt.manifest, attempt.token, report, store)
     with span(f"task {tool.name}", attempt.call.traceparent, job_id=attempt.call.job_id):
         try:
             result = tool.function(context, tool.arguments.model_validate(attempt.call.arguments))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from runtime.tenancy.scope import Scope
 
 # A resource is `kind` or `kind:name`. These kinds belong to the user; all others to one session.
-_USER_SCOPED_KINDS = frozenset({"datasets", "construction"})
+_USER_SCOPED_KINDS = frozenset({"datasets", "construction", "models", "model"})
 
 
 @dataclass(frozen=True, slots=True)

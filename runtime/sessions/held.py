@@ -71,4 +71,6 @@ class HeldSession:
         if freed:
             await asyncio.to_thread(self.services.blobs.remove, job.session.id, freed)
             self.graphs.close_deleted()
+        if change := outcome.changes.asset:
+            await asyncio.to_thread(self.services.blobs.remove_folders, change.freed_folders)
         return job

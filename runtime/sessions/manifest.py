@@ -4,6 +4,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
 from graph_kernels.errors import CodedError, quoted
+from runtime.assets.records import AssetChange
 from runtime.replies import not_found
 
 MAX_FILES = 1000
@@ -56,6 +57,7 @@ class Changes:
     discard: int | None = None
     put_file: StoredFile | None = None
     remove_file: str | None = None
+    asset: AssetChange | None = None
     artifacts: list[Artifact] = field(default_factory=list)
 
 

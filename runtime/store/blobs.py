@@ -1,4 +1,4 @@
-"""Immutable files, in a folder for each session. One exists for callers only once a commit names it."""
+"""Immutable files, in a folder for each session or revision. One exists only once a commit names it."""
 
 import os
 import shutil
@@ -17,6 +17,11 @@ def graph_blob(snapshot_id: str) -> str:
 def names_blob(snapshot_id: str) -> str:
     """Node names are a blob of their own, which results share and can keep after the version has gone."""
     return f"names_{snapshot_id}"
+
+
+def revision_folder(session_id: str, token: str) -> str:
+    """Of a data set or model. It outlives the session, whose id tells the sweep who may still commit it."""
+    return f"rev-{session_id}-{token}"
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,15 @@ class Blobs:
 
     def remove_staged(self, session_id: str, token: str) -> None:
         self.remove(session_id, [path.name for path in (self.root / session_id).glob(f"*_{token}")])
+        self.remove_folders([revision_folder(session_id, token)])
+
+    def remove_folders(self, names: Iterable[str]) -> None:
+        for name in names:
+            for parent in (self.root, self.cache):
+                shutil.rmtree(parent / name, ignore_errors=True)
 
     def remove_session(self, session_id: str) -> None:
-        for folder in (self.root, self.cache):
-            shutil.rmtree(folder / session_id, ignore_errors=True)
+        self.remove_folders([session_id])
 
 
 def sync(path: Path) -> None:

@@ -9,7 +9,7 @@ from graph_kernels.errors import CodedError
 from runtime.jobs.records import Call, Job, Outcome, Owner
 from runtime.jobs.states import Status, Trigger
 from runtime.sessions.manifest import Blob, Manifest
-from runtime.store import artifacts, events, jobs, ledger, manifests, receipts, sessions, tenants
+from runtime.store import artifacts, assets, events, jobs, ledger, manifests, receipts, sessions, tenants
 from runtime.store.sessions import Fenced
 from runtime.tenancy.quotas import Quotas
 from runtime.tenancy.scope import SessionKey
@@ -124,6 +124,10 @@ def finish(
         # It lies in the job's row and not in a file, but counts towards the quota all the same.
         stored.append(Blob(job.id, len(outcome.reply.body)))
     saved = manifests.save(connection, session.id, commit.old, commit.new, stored)
+    if change := outcome.changes.asset:
+        saved = saved._replace(
+            added_bytes=saved.added_bytes + assets.apply(connection, session.scope, change)
+        )
     if saved.added_bytes:
         tenant = tenants.add_stored_bytes(connection, session.scope.tenant, saved.added_bytes)
         if saved.added_bytes > 0:
@@ -155,4 +159,7 @@ def _what_changed(commit: Commit) -> dict[str, object]:
         "removed_versions": sorted(commit.old.versions.keys() - commit.new.versions.keys()),
         "filename": changes.put_file.filename if changes.put_file else changes.remove_file,
     }
+    if changes.asset:
+        asset = changes.asset.asset
+        facts |= {f"{asset.kind}_id": asset.id, "revision": asset.revision, "visibility": asset.visibility}
     return {name: value for name, value in facts.items() if value}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from runtime.store import manifests
+from runtime.store import assets, manifests
 from runtime.store.blobs import Blobs
 from runtime.store.database import Database
 from runtime.store.schema import calls, sessions
@@ -28,6 +28,23 @@ def sweep_blobs(database: Database, blobs: Blobs, written_before: float) -> None
                     sa.select(calls.c.job_id).filter_by(session_id=folder.name).limit(1)
                 ):
                     blobs.remove(folder.name, old - manifests.blob_names(connection, folder.name))
+    purge_deleted_tenants(database, blobs)
+    _sweep_revisions(database, blobs)
+
+
+def purge_deleted_tenants(database: Database, blobs: Blobs) -> None:
+    with database.transaction(writes=True) as connection:
+        freed = assets.delete_of_deleted_tenants(connection)
+    blobs.remove_folders(freed)
+
+
+def _sweep_revisions(database: Database, blobs: Blobs) -> None:
+    """Only a job stages a revision, and the commit that names it also ends the job."""
+    found = {folder.name for folder in blobs.root.glob("rev-*")}
+    with database.transaction(writes=False) as connection:
+        unnamed = found - assets.folders(connection)
+        at_work = set(connection.scalars(sa.select(calls.c.session_id).distinct()))
+    blobs.remove_folders(name for name in unnamed if name.split("-")[1] not in at_work)
 
 
 def trim_cache(cache: Path, max_bytes: int) -> None:

@@ -72,5 +72,5 @@ def check_stored_bytes(needed: int, quotas: Quotas) -> None:
         raise CodedError(
             "QUOTA_EXCEEDED",
             f"This would store {needed:,} bytes, over the tenant's max_stored_bytes of "
-            f"{quotas.max_stored_bytes:,}. Delete sessions, files or versions.",
+            f"{quotas.max_stored_bytes:,}. Delete sessions, files, versions, data sets or models.",
         )

@@ -14,5 +14,5 @@ class Quotas(BaseModel):
     max_queued_jobs: Count = Field(2000, description="Jobs that have not ended; further calls get 429.")
     max_queued_bytes: Count = Field(2**28, description="Of the arguments of jobs that have not ended.")
     max_gpus: Count = 64
-    max_stored_bytes: Count = Field(2**40, description="Files, graph versions, results and artifacts.")
+    max_stored_bytes: Count = Field(2**40, description="All that is stored, from files to models.")
     requests_per_second: float = Field(10_000, gt=0, allow_inf_nan=False, description="On each replica.")

@@ -11,10 +11,13 @@ from graph_kernels.graph.container import Graph
 from graph_kernels.graph.lookup import build_indexes
 from graph_kernels.graph.snapshot import write_snapshot
 from graph_kernels.tables import Table, write_table
+from runtime.assets.shelf import Shelf
 from runtime.ids import digest
 from runtime.sessions.graphs import OpenGraphs
 from runtime.sessions.manifest import Artifact, Changes, Manifest, StoredFile, Version
 from runtime.store.blobs import graph_blob, names_blob
+from runtime.store.database import Database
+from runtime.tenancy.scope import Scope, SessionKey
 from runtime.tools.evidence import Evidence
 
 # In edges scanned. About 2 ms, since a session's actor answers nothing else meanwhile.
@@ -35,6 +38,7 @@ class Context:
         manifest: Manifest,
         token: str = "",
         report: Report = ignore_progress,
+        store: tuple[Database, Scope] | None = None,
     ) -> None:
         self.session_id = session_id
         self.manifest = manifest
@@ -44,7 +48,16 @@ class Context:
         self.budget = math.inf if graphs.may_build else _LOOKUP_BUDGET
         self._graphs = graphs
         self._token = token
+        self._store = store
         self._started = time.perf_counter()
+
+    @property
+    def assets(self) -> Shelf:
+        """The caller's data sets and models. They are read from the store, for which no actor may wait."""
+        if self._store is None:
+            raise NeedsWorker
+        database, scope = self._store
+        return Shelf(database, self.blobs, SessionKey(scope, self.session_id), self._token, self.changes)
 
     def spend(self, work: float) -> None:
         """Moves a look-up to a worker if it would otherwise hold up the session's actor."""

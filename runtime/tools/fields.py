@@ -22,6 +22,12 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+def _printable(name: str) -> str:
+    if any(character < " " for character in name):
+        raise ValueError("a name holds no control characters")
+    return name
+
+
 def _plain_filename(name: str) -> str:
     if name in (".", "..") or any(character in "/\\\x7f" or character < " " for character in name):
         raise ValueError("a filename holds no slashes or control characters, and is not '.' or '..'")
@@ -34,4 +40,5 @@ Real = Annotated[float, BeforeValidator(_not_boolean)]
 Whole = Annotated[int, Field(ge=0, le=2**53), BeforeValidator(_not_boolean)]
 Limit = Annotated[Whole, Field(description=SHARED_ARGUMENTS["limit"])]
 GraphVersion = Annotated[Whole | None, Field(description=SHARED_ARGUMENTS["graph_version"])]
+Title = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
 Filename = Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_plain_filename)]

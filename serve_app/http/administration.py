@@ -9,7 +9,7 @@ from fastapi import APIRouter, Path
 from starlette.requests import Request
 from starlette.responses import Response
 
-from runtime.store import keys, ledger, sessions, tenants
+from runtime.store import keys, ledger, sessions, sweep, tenants
 from runtime.tenancy import administration
 from runtime.tenancy.administration import NewKey, TenantChange
 from runtime.tenancy.authentication import TRUST_SECONDS
@@ -112,7 +112,7 @@ async def change_tenant(request: Request, tenant: TenantId) -> Response:
 
 @router.delete("/tenants/{tenant}")
 async def delete_tenant(request: Request, tenant: TenantId) -> Response:
-    """Revokes the tenant's keys and deletes its sessions. Its ledger stays. If cut short, call it again."""
+    """Revokes the tenant's keys and deletes its data. Its ledger stays. If cut short, call it again."""
     backend = backend_of(request)
     answer = await write_once(
         request, lambda store: administration.close_tenant(store, caller_of(request), tenant)
@@ -120,4 +120,5 @@ async def delete_tenant(request: Request, tenant: TenantId) -> Response:
     await asyncio.sleep(TRUST_SECONDS)
     for session in await backend.database.read(sessions.of_deleted_tenant, tenant):
         await backend.delete_session(session)
+    await asyncio.to_thread(sweep.purge_deleted_tenants, backend.database, backend.blobs)
     return success(answer)

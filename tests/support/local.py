@@ -21,7 +21,8 @@ async def until(condition):
 
 
 class ScriptedWorkers:
-    def __init__(self, blobs, catalog):
+    def __init__(self, blobs, catalog, database=None):
+        self.database = database
         self.graphs = OpenGraphs(blobs, may_build=True)
         self.catalog = catalog
         self.may_start = asyncio.Event()
@@ -38,7 +39,7 @@ class ScriptedWorkers:
         return 1
 
     async def run(self, attempt, lane):
-        outcome = execute(self.catalog[attempt.call.tool], attempt, self.graphs)
+        outcome = execute(self.catalog[attempt.call.tool], attempt, self.graphs, database=self.database)
         self.staged.append((attempt, lane))
         if self.faults:
             raise self.faults.pop()
@@ -52,12 +53,12 @@ class ScriptedWorkers:
 class LocalSession:
     """One session, and the `Owners` that reach it."""
 
-    def __init__(self, store):
+    def __init__(self, store, scope=SCOPE):
         self.store = store
         self.catalog = dict(CATALOG)
-        self.workers = ScriptedWorkers(store.blobs, self.catalog)
+        self.workers = ScriptedWorkers(store.blobs, self.catalog, store.database)
         self.tools = ToolCaller(store.settings, store.database, self, self.catalog)
-        self.key = SessionKey(SCOPE, store.run(sessions.create, SCOPE, agent_name="direct", metadata={}).id)
+        self.key = SessionKey(scope, store.run(sessions.create, scope, agent_name="direct", metadata={}).id)
         self.live = None
         self.drops_signals = False
 

@@ -9,6 +9,18 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.create_table(
+        "assets",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("visibility", sa.Text(), nullable=False),
+        sa.Column("latest_revision", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("assets_by_tenant", "assets", ["tenant", "kind"])
+    op.create_table(
         "artifacts",
         sa.Column("session_id", sa.Text(), nullable=False),
         sa.Column("artifact_id", sa.Text(), nullable=False),
@@ -20,4 +32,15 @@ def upgrade() -> None:
         sa.Column("blob", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session_id", "artifact_id"),
+    )
+    op.create_table(
+        "revisions",
+        sa.Column("asset_id", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("facts", sa.JSON(), nullable=False),
+        sa.Column("folder", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["asset_id"], ["assets.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("asset_id", "revision"),
     )

@@ -1,0 +1,1 @@
+"""What a user owns across sessions: data sets and models."""
