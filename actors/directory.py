@@ -72,7 +72,7 @@ class Directory:
         try:
             if session not in self._pool.bound:
                 # Asking for a session that is unknown or another's must not cost anyone their actor.
-                await self._database.read(sessions.get, session)
+                await self._database.peek(sessions.get, session)
             return await self._pool.bind(session, lookup)
         except CodedError as refusal:
             return refusal

@@ -40,9 +40,9 @@ class Database:
     def __init__(self, url: sa.URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._writer_lock = Path(f"{url.database}-writer")
-        self.engine = sa.create_engine(
-            url, pool_size=2, max_overflow=4, pool_pre_ping=not self.is_sqlite, hide_parameters=True
-        )
+        # `peek` must never wait for a connection.
+        pool = {"max_overflow": -1} if self.is_sqlite else {"max_overflow": 4, "pool_pre_ping": True}
+        self.engine = sa.create_engine(url, pool_size=2, hide_parameters=True, **pool)
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
 
@@ -67,6 +67,18 @@ class Database:
         **kwargs: Arguments.kwargs,
     ) -> Value:
         return await self._in_thread(False, lambda connection: query(connection, *args, **kwargs))
+
+    async def peek(
+        self,
+        query: Callable[Concatenate[sa.Connection, Arguments], Value],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Value:
+        """Reads a few rows by their key. SQLite does that in less time than a change of thread takes."""
+        if not self.is_sqlite:
+            return await self.read(query, *args, **kwargs)
+        with self.transaction(writes=False) as connection:
+            return query(connection, *args, **kwargs)
 
     async def write(
         self,

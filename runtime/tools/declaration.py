@@ -70,6 +70,8 @@ class Tool:
     cacheable: bool = False
     # May be the first call of an MCP chat, which has no session yet.
     starts_session: bool = False
+    # An agent asks its user first, unless the agent is configured otherwise.
+    needs_approval: bool = False
     # False for what only a route of its own may call.
     listed: bool = True
 
