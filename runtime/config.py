@@ -1,10 +1,11 @@
 """Settings, from flags, then `GRAPHRAY_*` variables, then a TOML file."""
 
 import os
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import platformdirs
 import psutil
@@ -16,6 +17,7 @@ from pydantic import (
     PositiveInt,
     SecretStr,
     ValidationError,
+    model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -26,6 +28,10 @@ from runtime.tenancy.quotas import Quotas
 
 def _split_commas(value: object) -> object:
     return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+
+
+def _absolute(path: Path) -> Path:
+    return path.expanduser().resolve()
 
 
 def _usable_cores() -> int:
@@ -52,7 +58,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8765, ge=1, le=65535)
     replicas: int = Field(1, ge=1, le=64)
-    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
+    data_dir: Annotated[Path, AfterValidator(_absolute)] = Field(
         default_factory=lambda: platformdirs.user_data_path("graphray")
     )
     database_url: SecretStr | None = None
@@ -71,7 +77,25 @@ class Settings(BaseSettings):
     job_memory_bytes: PositiveInt = Field(default_factory=lambda: _share_of_memory(0.7))
     quotas: Quotas = Quotas()
 
+    model: str | None = Field(None, max_length=1000)
+    model_base_url: str | None = Field(None, pattern=r"^https?://[^/@\s]+(/\S*)?$", max_length=2000)
+    model_api_key: SecretStr | None = None
+    model_context_tokens: PositiveInt = 100_000
+    config_dir: Annotated[Path, AfterValidator(_absolute)] | None = None
+    secret_key: SecretStr | None = None
+    allowed_outbound_hosts: Names = Field(default_factory=list)
+
     otlp_endpoint: str | None = None
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        form = r"(openai|anthropic):.+" + (r"|(?!(openai|anthropic):?$).+" if self.model_base_url else "")
+        if self.model and not re.fullmatch(form, self.model):
+            raise ValueError(
+                "GRAPHRAY_MODEL is openai:NAME or anthropic:NAME. For Ollama, vLLM or another compatible "
+                "server, give openai:NAME and GRAPHRAY_MODEL_BASE_URL"
+            )
+        return self
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -39,11 +39,16 @@ def admin_key_path(data_dir: Path) -> Path:
 def admin_key(settings: Settings) -> str:
     if settings.admin_key:
         return settings.admin_key.get_secret_value()
-    path = admin_key_path(settings.data_dir)
+    return kept_secret(admin_key_path(settings.data_dir))
+
+
+def kept_secret(path: Path) -> str:
+    """Made on first use, and readable only by its owner."""
     if not path.exists() or not path.read_text().strip():
         with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(new_secret() + "\n")
         sync(path)
+        sync(path.parent)
     return path.read_text().strip()
 
 
