@@ -1,11 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+TORCH ?= 2.13.0
 
 .PHONY: serve test lint bench verify
 
 # Flags go in ARGS, as in: make serve ARGS="--port 9000"
-serve: $(VENV)/installed-postgres
+serve: $(VENV)/installed-server
 	exec $(BIN)/graphray serve $(ARGS)
 
 test: $(VENV)/installed-dev
@@ -29,7 +30,16 @@ $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 
+# The usual build of torch brings 3 GB of CUDA. Without a GPU, the CPU build is sought where pip is set to
+# look, and then at PyTorch's own index. Failing both, the extra `learn` brings the usual one.
+$(VENV)/chosen-torch: | $(BIN)/uv
+	command -v nvidia-smi >/dev/null \
+	  || $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile 'torch==$(TORCH)+cpu' 2>/dev/null \
+	  || $(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --torch-backend cpu 'torch==$(TORCH)' \
+	  || true
+	touch $@
+
 # Without compiled bytecode, each of Ray's processes starts three times slower.
-$(VENV)/installed-%: pyproject.toml | $(BIN)/uv
+$(VENV)/installed-%: pyproject.toml | $(VENV)/chosen-torch
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[$*]'
 	touch $@
