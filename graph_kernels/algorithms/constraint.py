@@ -6,37 +6,21 @@ With p(i, j) the share of i's weight that goes to j, it is the sum over i's neig
 
 import numpy as np
 
+from graph_kernels.algorithms.degree import row_strengths
+from graph_kernels.algorithms.shared_neighbors import shared_sums
 from graph_kernels.arrays import Floats
 from graph_kernels.graph.adjacency import Adjacency
-from graph_kernels.jit import kernel
+from graph_kernels.graph.edges import owners, weights_at, without_loops
 
 
-@kernel()
-def constraints(rows: Adjacency) -> Floats:
-    offsets, neighbors, weights = rows
-    num_nodes = len(offsets) - 1
-    shares = np.zeros(len(neighbors), np.float64)
-    scores = np.full(num_nodes, np.nan)
-    for node in range(num_nodes):
-        strength = 0.0
-        for entry in range(offsets[node], offsets[node + 1]):
-            shares[entry] = (weights[entry] if len(weights) else 1.0) * (neighbors[entry] != node)
-            strength += shares[entry]
-        if strength > 0:
-            shares[offsets[node] : offsets[node + 1]] /= strength
-            scores[node] = 0.0
-    # Only the items of the current node's neighbours mean anything.
-    invested = np.zeros(num_nodes, np.float64)
-    for node in range(num_nodes):
-        start = offsets[node]
-        end = offsets[node + 1]
-        for entry in range(start, end):
-            invested[neighbors[entry]] = shares[entry]
-        if end - start > 1:
-            for entry in range(start, end):
-                middle = neighbors[entry]
-                for onward in range(offsets[middle], offsets[middle + 1]):
-                    invested[neighbors[onward]] += shares[entry] * shares[onward]
-        for entry in range(start, end):
-            scores[node] += invested[neighbors[entry]] ** 2 * (shares[entry] > 0)
+def constraints(symmetric: Adjacency) -> Floats:
+    rows = without_loops(symmetric)
+    strengths, tails = row_strengths(rows, False), owners(rows)
+    ties = np.flatnonzero((tails < rows.neighbors) & (rows.weights > 0 if len(rows.weights) else True))
+    ends = tails[ties], rows.neighbors[ties]
+    # Until it is divided by an end's strength, what a tie takes is the same from both ends.
+    invested = weights_at(rows.weights, ties) + shared_sums(rows, *ends, np.where(strengths, strengths, 1))
+    scores = np.where(strengths > 0, 0.0, np.nan)
+    for nodes in ends:
+        scores += np.bincount(nodes, np.square(invested / strengths[nodes]), len(scores))
     return scores

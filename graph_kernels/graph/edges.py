@@ -29,6 +29,15 @@ def owners(rows: Adjacency) -> Indices:
     return np.repeat(np.arange(len(rows.offsets) - 1, dtype=np.uint32), np.diff(rows.offsets))
 
 
+def without_loops(rows: Adjacency) -> Adjacency:
+    loops = np.flatnonzero(owners(rows) == rows.neighbors)
+    if not len(loops):
+        return rows
+    offsets = rows.offsets - np.searchsorted(loops, rows.offsets).astype(np.uint32)
+    weights = np.delete(rows.weights, loops) if len(rows.weights) else rows.weights
+    return Adjacency(offsets, np.delete(rows.neighbors, loops), weights)
+
+
 def logical_edges(graph: Graph, *, undirected: bool) -> Integers:
     """The positions of all the edges, less one of each mirror pair where such a pair is one edge."""
     if undirected and graph.storage_type == "symmetric":

@@ -10,6 +10,7 @@ from graph_kernels.errors import CodedError, quoted
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.names import find_node
 from graph_kernels.graph.projection import Direction, ParallelEdges, Projection
+from graph_kernels.sql.engine import Limits
 from graph_kernels.tables import Table
 from runtime.sessions.manifest import Manifest
 from runtime.tools.context import Context
@@ -45,6 +46,9 @@ class Analysed(Page):
 def graph_estimate(arguments: Any, manifest: Manifest) -> Estimate:
     version = manifest.version(getattr(arguments, "graph_version", None))
     memory_bytes = version.num_edges * _BYTES_PER_EDGE + version.num_nodes * _BYTES_PER_NODE
+    if isinstance(arguments, FilterArguments) and (arguments.node_where or arguments.edge_where):
+        # The conditions' database is closed before the analysis begins.
+        memory_bytes = max(memory_bytes, Limits.for_graph(version.num_nodes, version.num_edges).memory_bytes)
     return Estimate(version.num_nodes + version.num_edges, memory_bytes)
 
 
@@ -71,7 +75,8 @@ class Analysis:
         self._whole = context.graph(arguments.graph_version)
         self.graph, self._kept_nodes = _narrowed(context, self._whole, arguments)
         self.rule = arguments.parallel_edges or rule
-        self.undirected = undirected or arguments.treat_as_undirected or not self.graph.is_directed
+        undirected |= arguments.treat_as_undirected or direction == "both"
+        self.undirected = undirected or not self.graph.is_directed
         self.direction: Direction = "both" if self.undirected else direction
         weighted_by_default |= arguments.weight_property is not None
         wanted = weighted_by_default if arguments.use_weight is None else arguments.use_weight
@@ -91,6 +96,8 @@ class Analysis:
                 else "reciprocal edges are parallel edges"
             )
             self.notes.append(f"Computed on the undirected projection of a directed graph: {merged}.")
+        if self.direction == "in":
+            self.notes.append("Edges were followed backwards.")
         self._facts = {"weights": meaning if self.weighted else "none", "exactness": exactness}
         self._context = context
         self._arguments = arguments
@@ -107,6 +114,18 @@ class Analysis:
 
         return adjacency(self.graph, self.projection)
 
+    @property
+    def plain_rows(self) -> "Adjacency":
+        """Without weights or multiplicities, whatever the rule."""
+        return self.rows._replace(weights=self.rows.weights[:0])
+
+    @property
+    def scaled_rows(self) -> "Adjacency":
+        """For a method that only the weights' ratios matter to. Their sums cannot overflow."""
+        from graph_kernels.graph.weights import in_safe_range
+
+        return in_safe_range(self.graph, self.projection)
+
     def evidence(self, **facts: Any) -> Evidence:
         facts = {"direction": "undirected" if self.undirected else "directed", **self._facts, **facts}
         _check_strict(self._arguments, facts["exactness"])
@@ -121,7 +140,7 @@ class Analysis:
         evidence = evidence or self.evidence()
         if self._kept_nodes is not None and table.names is self.graph.names:
             table = table.in_whole(self._whole.names, self._kept_nodes)
-        page = table_page(self._context, table, self._arguments, nodes=self._arguments.nodes, **paging)
+        page = table_page(self._context, table, self._arguments, **{"nodes": self._arguments.nodes, **paging})
         return {**page, "result_id": self._context.stage_table(table, evidence), "evidence": evidence}
 
 

@@ -1,6 +1,6 @@
 """The shapes that methods' answers take: scores, nodes, edges, groups and bounded enumerations."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from typing import Annotated, Any
 
@@ -21,10 +21,14 @@ MaxResults = Annotated[
 MOST_ROWS = 5_000_000
 
 
-def score_table(analysis: Analysis, scores: Mapping[int, float] | np.ndarray) -> Table:
+def most_results(arguments: Any) -> int:
+    """strict=true lifts the default limit, but not one that the caller gave."""
+    lifted = arguments.strict and "max_results" not in arguments.model_fields_set
+    return MOST_ROWS if lifted else min(int(arguments.max_results), MOST_ROWS)
+
+
+def score_table(analysis: Analysis, scores: np.ndarray) -> Table:
     """Every node's score, best first."""
-    if isinstance(scores, Mapping):
-        scores = np.array([scores[node] for node in range(analysis.graph.num_nodes)], np.float64)
     return Table(analysis.graph.names, {"value": scores}, Order("value", descending=True))
 
 
@@ -56,24 +60,6 @@ def group_table(
     return Table(analysis.graph.names, {**columns, "node": _indices(chain.from_iterable(groups))})
 
 
-def first_results(
-    analysis: Analysis, results: Iterable[Collection[Any]], max_results: int
-) -> tuple[list[Any], dict[str, Any]]:
-    """The start of an enumeration, and the evidence's facts: `bounded` if there was more."""
-    found: list[Any] = []
-    rows = 0
-    for result in results:
-        if len(found) == max_results or rows >= MOST_ROWS:
-            limit = "max_results" if len(found) == max_results else f"the limit of {MOST_ROWS:,} rows"
-            analysis.notes.append(
-                f"There are more: the search stopped at {limit}, having found {len(found):,}."
-            )
-            return found, {"exactness": "bounded", "scope": f"the first {len(found):,} found"}
-        found.append(result)
-        rows += len(result)
-    return found, {}
-
-
 def enumerated(
     analysis: Analysis,
     heading: str,
@@ -82,8 +68,17 @@ def enumerated(
     *,
     ordered: bool = False,
 ) -> Answer:
-    """The first groups as a table, with their number as the value."""
-    found, facts = first_results(analysis, groups, max_results)
+    """The first groups as a table, with their number as the value. `bounded` if there were more."""
+    found: list[Collection[int]] = []
+    rows, facts = 0, {}
+    for group in groups:
+        if len(found) == max_results or rows >= MOST_ROWS:
+            limit = "max_results" if len(found) == max_results else f"the limit of {MOST_ROWS:,} rows"
+            analysis.notes.append(f"There are more: the search stopped at {limit}.")
+            facts = {"exactness": "bounded", "scope": f"the first {len(found):,} found"}
+            break
+        found.append(group)
+        rows += len(group)
     return Answer(len(found), group_table(analysis, heading, found, ordered=ordered), facts)
 
 

@@ -157,7 +157,7 @@ def get_node_info(context: Context, arguments: NodeArguments) -> NodeInfo:
     node = find_node(graph, arguments.node, context.budget)
     degrees = lookup.degrees_of(graph, node)
     return NodeInfo(
-        node=arguments.node,
+        node=shown.value(arguments.node),
         degree=degrees.leaving + degrees.arriving,
         in_degree=degrees.arriving if graph.is_directed else None,
         out_degree=degrees.leaving if graph.is_directed else None,

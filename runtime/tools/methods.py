@@ -95,11 +95,14 @@ class Method:
     weights: WeightMeaning = "none"
     weighted_by_default: bool = True
     negative_weights: bool = False
-    # `undirected` projects a directed graph; `directed` refuses an undirected one.
-    direction: Literal["any", "directed", "undirected"] = "any"
-    # An argument that some row names is refused by the others. One called `direction` steers the projection.
+    # `undirected` projects a directed graph; `directed` refuses an undirected one. `as asked` follows
+    # edges as the argument `direction` says.
+    direction: Literal["any", "directed", "undirected", "as asked"] = "any"
+    # An argument that some row names is refused by the others.
     takes: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
+    # Other names that callers reach for, each with the argument that it stands for.
+    synonyms: Mapping[str, str] = field(default_factory=dict)
     exactness: Exactness = "exact"
     # Adds the time and memory of building NetworkX's graph, and turns its exceptions into coded errors.
     networkx: bool = False
@@ -149,7 +152,7 @@ def run_method(methods: Methods, context: Context, arguments: Any) -> Row:
         arguments,
         "native" if method.rule == "refused" else method.rule,
         method.weights,
-        direction=arguments.direction if "direction" in method.takes else "out",
+        direction=arguments.direction if method.direction == "as asked" else "out",
         undirected=method.direction == "undirected",
         weighted_by_default=method.weighted_by_default,
         exactness=method.exactness,
@@ -160,7 +163,9 @@ def run_method(methods: Methods, context: Context, arguments: Any) -> Row:
     table = answer.table
     if table is None:
         table = Table(analysis.graph.names, {"value": pa.array([answer.value])}, node_columns=())
-    concluded = analysis.conclude(table, analysis.evidence(**answer.facts))
+    # To a method that needs them, `nodes` are its input, and do not ask for their rows.
+    shown = None if "nodes" in method.requires else arguments.nodes
+    concluded = analysis.conclude(table, analysis.evidence(**answer.facts), nodes=shown)
     return {"value": answer.value, **answer.fields, **concluded}
 
 
@@ -189,6 +194,16 @@ def _with_methods(base: Any, methods: Methods, default: str | None) -> Any:
             takers.setdefault(argument, []).append(name)
     defaults = {argument: base.model_fields[argument].default for argument in takers}
 
+    # A tool that starts from one node takes it under either name.
+    one_node = {"node": "source"} if "source" in base.model_fields else {"source": "node"}
+
+    def rename(given: Any) -> Any:
+        if not isinstance(given, dict) or not (method := methods.get(str(given.get("method", default)))):
+            return given
+        synonyms = {**one_node, **method.synonyms}
+        free = {other: own for other, own in synonyms.items() if own in base.model_fields.keys() - given}
+        return {free.get(name, name): value for name, value in given.items()}
+
     def check(arguments: Any) -> Any:
         for argument, names in takers.items():
             if arguments.method not in names and getattr(arguments, argument) != defaults[argument]:
@@ -199,7 +214,10 @@ def _with_methods(base: Any, methods: Methods, default: str | None) -> Any:
         return arguments
 
     literal: Any = Literal
-    validators: Any = {"_check_method": model_validator(mode="after")(check)}
+    validators: Any = {
+        "_rename": model_validator(mode="before")(rename),
+        "_check_method": model_validator(mode="after")(check),
+    }
     choice = (literal[tuple(methods)], default or ...)
     return create_model(base.__name__, __base__=base, __validators__=validators, method=choice)
 
@@ -214,11 +232,12 @@ def _check_suitable(method: Method, analysis: Analysis, arguments: Any) -> None:
     size = Size(graph.num_nodes, graph.num_edges, arguments, graph)
     check_patience(size, method.expected_seconds(size), method.cheaper)
     if method.rule == "refused" and arguments.parallel_edges is None:
+        kinds = ", counting reciprocal ones" * (analysis.undirected and graph.is_directed)
         multiplicities = adjacency(graph, Projection(analysis.direction, "sum", weighted=False)).weights
         if len(multiplicities):
             raise CodedError(
                 "UNSUPPORTED_MULTIGRAPH_OPERATION",
-                f"{name} has no natural rule for parallel edges, and this graph has some. "
+                f"{name} has no natural rule for parallel edges, and this graph has some{kinds}. "
                 "Choose one with parallel_edges: min, max, sum or simple.",
             )
     if not method.negative_weights:

@@ -65,6 +65,14 @@ def unordered(groups):
     return sorted(map(sorted, groups))
 
 
+def in_order(graph):
+    """With each node's edges in the order of their other ends, on which NetworkX's ties depend."""
+    ordered = type(graph)()
+    ordered.add_nodes_from(graph)
+    ordered.add_edges_from(sorted(graph.edges()))
+    return ordered
+
+
 def from_networkx(graph, weights=None):
     edges = np.array(nx.convert_node_labels_to_integers(graph).edges, int).reshape(-1, 2)
     return graph_of(len(graph), *edges.T, weights, "directed" if graph.is_directed() else "undirected")

@@ -16,13 +16,14 @@ from tests.support.graphs import (
     STORAGE,
     every_kind,
     graph_of,
+    multigraph,
     on_each_thread_count,
     path_graph,
     projected,
     random_graph,
     random_graphs,
 )
-from tests.support.methods import Asker
+from tests.support.methods import Asker, in_order
 from tests.support.tools import Bench
 
 METHODS = list(CATALOG["node_centrality"].parallel_edges)
@@ -50,9 +51,13 @@ def matrix_of(ask):
 def test_cores_triangles_and_votes(ask_about, kind):
     for ask in map(ask_about, random_graphs(kind, "real")):
         plain = ask.oracle("both", loops=False)
-        assert ask.scores("core_number") == nx.core_number(plain)
+        assert ask.scores("core_number") == nx.core_number(ask.oracle(loops=False))
+        assert ask.scores("core_number", treat_as_undirected=True) == nx.core_number(plain)
         assert ask.scores("triangles") == nx.triangles(plain)
-        assert ask.nodes("voterank", count=5) == nx.voterank(ask.oracle(), 5)
+        assert ask.nodes("voterank", count=99, parallel_edges="simple") == nx.voterank(in_order(ask.oracle()))
+        elected = ask.scores("voterank", count=99)
+        assert list(elected) == nx.voterank(in_order(multigraph(ask.graph)))
+        assert list(elected.values()) == sorted(elected.values(), reverse=True)
 
 
 @every_kind

@@ -1,4 +1,6 @@
+from collections import Counter
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 
 import networkx as nx
@@ -8,6 +10,7 @@ import pytest
 
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
+from runtime.tools.algorithms import communities
 from runtime.tools.catalog import CATALOG
 from tests.support.graphs import STORAGE, every_kind, graph_of, in_rank_order, random_graph, random_graphs
 from tests.support.methods import Asker, unordered
@@ -99,6 +102,29 @@ def test_networkx_s_methods(ask_about, kind):
             assert ask.refusal("asyn_fluidc", num_communities=1).code == "UNSUPPORTED_GRAPH"
         else:
             checked_groups(ask, "asyn_fluidc", plain, num_communities=min(2, len(plain)))
+
+
+@pytest.mark.parametrize("count", [1, 4, 150])
+def test_fluids_settle_where_no_node_would_move(ask_about, count):
+    graph = nx.connected_watts_strogatz_graph(150, 6, 0.2, seed=1)
+    graph.add_edge(0, 0)
+    ask = ask_about(from_networkx(graph))
+    assert ask("asyn_fluidc", k=count)["evidence"]["convergence"]["converged"]
+    labels = ask.scores("asyn_fluidc", "community", k=count)
+    sizes = Counter(labels.values())
+    assert len(sizes) == count
+    for node in graph:
+        around = Counter(labels[other] for other in {node, *graph[node]})
+        densities = {fluid: Fraction(members, sizes[fluid]) for fluid, members in around.items()}
+        assert densities[labels[node]] == max(densities.values())
+
+
+def test_fluids_fill_a_long_graph_even_when_stopped(ask_about, monkeypatch):
+    ask = ask_about(from_networkx(nx.path_graph(3000)))
+    assert ask("asyn_fluidc", k=3)["num_communities"] == 3
+    monkeypatch.setattr(communities, "_FLUID_PASSES", 1)
+    reply = ask("asyn_fluidc", k=3)
+    assert (reply["num_communities"], reply["evidence"]["convergence"]["converged"]) == (3, False)
 
 
 def test_girvan_newman_splits_as_asked_or_refuses(ask_about):

@@ -23,7 +23,9 @@ def test_density_and_triangles(ask_about, kind):
         assert ask.value("density") == pytest.approx(nx.density(multigraph(ask.graph)))
         merged = ask.value("density", treat_as_undirected=True, parallel_edges="simple")
         assert merged == pytest.approx(nx.density(ask.oracle("both")))
-        assert ask.value("transitivity") == pytest.approx(nx.transitivity(ask.oracle("both")))
+        assert ask.value("transitivity", parallel_edges="sum") == pytest.approx(nx.transitivity(ask.oracle()))
+        either_way = ask.value("transitivity", treat_as_undirected=True)
+        assert either_way == pytest.approx(nx.transitivity(ask.oracle("both")))
         assert ask.value("average_clustering") == pytest.approx(nx.average_clustering(ask.oracle()))
 
 

@@ -120,6 +120,10 @@ def test_average_length_and_steiner_trees(tmp_path, kind, weights):
         tree = oracle.edge_subgraph(ask.edges("steiner_tree", terminals=terminals))
         assert len(terminals) == 1 or (nx.is_tree(tree) and set(terminals) <= set(tree))
         assert ask.value("steiner_tree", terminals=terminals) == pytest.approx(tree.size("weight"))
+        # The bound of twice the best comes from being no heavier than this tree.
+        costs = {terminal: nx.single_source_dijkstra_path_length(oracle, terminal) for terminal in terminals}
+        closure = nx.Graph((a, b, {"weight": costs[a][b]}) for a in terminals for b in terminals)
+        assert tree.size("weight") <= nx.minimum_spanning_tree(closure).size("weight") * (1 + 1e-12)
         if apart := set(oracle) - component:
             assert ask.refusal("steiner_tree", terminals=[0, min(apart)]).code == "UNSUPPORTED_GRAPH"
 

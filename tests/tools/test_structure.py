@@ -2,16 +2,9 @@ import networkx as nx
 import pytest
 
 from tests.support.graphs import STORAGE, graph_of, path_graph, random_graph
-from tests.support.methods import Asker, askers, from_networkx
+from tests.support.methods import Asker, askers, from_networkx, in_order
 
 TOOL = "graph_structure_analysis"
-
-
-def in_index_order(graph):
-    ordered = type(graph)()
-    ordered.add_nodes_from(graph)
-    ordered.add_edges_from(sorted(graph.to_directed().edges))
-    return ordered
 
 
 @pytest.mark.parametrize("kind", STORAGE)
@@ -50,7 +43,7 @@ def test_shapes_are_networkxs(tmp_path, kind):
 @pytest.mark.parametrize("direction", ["out", "in", "both"])
 def test_search_trees_are_networkxs(tmp_path, kind, direction):
     for ask in askers(tmp_path, TOOL, kind):
-        graph = in_index_order(ask.oracle(direction).to_directed())
+        graph = in_order(ask.oracle(direction).to_directed())
         assert ask.edges("dfs_tree", direction=direction) == list(nx.dfs_edges(graph))
         for depth in (None, 1, 2) if graph else ():
             given = {"source": "0", "max_depth": depth, "direction": direction}
@@ -90,7 +83,8 @@ def test_tournaments(tmp_path):
     assert ask.value("is_tournament") is True
     scores = list(ask.scores("score_sequence").values())
     assert scores == nx.tournament.score_sequence(tournament)
-    assert Asker(tmp_path, TOOL, path_graph(3)).value("is_tournament") is False
+    for sources, targets in [([0, 1], [1, 2]), ([0, 1, 1], [1, 0, 2]), ([0, 1, 2], [1, 2, 2])]:
+        assert Asker(tmp_path, TOOL, graph_of(3, sources, targets)).value("is_tournament") is False
 
 
 @pytest.mark.filterwarnings("ignore:The hashes")

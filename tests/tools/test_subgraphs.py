@@ -4,10 +4,10 @@ import pytest
 
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
-from graph_kernels.graph.projection import NEIGHBORS, Projection
+from graph_kernels.graph.projection import NEIGHBORS, SUCCESSORS, Projection
 from runtime.replies import parse
 from runtime.tools.catalog import CATALOG
-from tests.support.graphs import STORAGE, projected, random_graph, random_graphs
+from tests.support.graphs import STORAGE, in_rank_order, projected, random_graph, random_graphs
 from tests.support.property_graphs import active_graph, edge_rows, node_rows, property_graph
 from tests.support.tools import Bench
 
@@ -21,8 +21,8 @@ def nodes_of(bench, **arguments):
     return {int(row["node"]) for row in extracted(bench, **arguments)}
 
 
-def simple(graph):
-    result = projected(graph, NEIGHBORS)
+def simple(graph, projection=NEIGHBORS):
+    result = projected(graph, projection)
     result.remove_edges_from(list(nx.selfloop_edges(result)))
     return result
 
@@ -30,12 +30,15 @@ def simple(graph):
 @pytest.mark.parametrize("kind", STORAGE)
 def test_cores_and_components_agree_with_networkx(tmp_path, kind):
     for graph in random_graphs(kind, "none"):
-        bench, expected = Bench(tmp_path, graph), simple(graph)
+        bench, expected = Bench(tmp_path, graph), simple(graph, SUCCESSORS)
         assert nodes_of(bench, method="k_core") == set(nx.k_core(expected))
         for k in (0, 2, 4):
             assert nodes_of(bench, method="k_core", k=k) == set(nx.k_core(expected, k))
             assert nodes_of(bench, method="k_corona", k=k) == set(nx.k_corona(expected, k))
-        assert nodes_of(bench, method="largest_component") == max(nx.connected_components(expected), key=len)
+        assert nodes_of(bench, method="k_core", treat_as_undirected=True) == set(nx.k_core(simple(graph)))
+        weak, strong = (nodes_of(bench, method="largest_component", strong=strong) for strong in (0, 1))
+        assert weak == max(nx.connected_components(simple(graph)), key=len)
+        assert strong == in_rank_order(nx.strongly_connected_components(expected.to_directed()))[0]
         assert bench.manifest.active == 1
 
 

@@ -95,11 +95,25 @@ def test_dominators_and_colliders_are_networkxs(tmp_path):
             }
 
 
+def test_a_search_for_v_structures_that_stops_early_says_so(tmp_path, monkeypatch):
+    ask = Asker(tmp_path, TOOL, graph_of(30, *np.triu_indices(30, 1)))
+    assert (ask.value("v_structures"), ask("v_structures")["evidence"]["exactness"]) == (0, "exact")
+    monkeypatch.setattr(trees, "effort", lambda *_: 100.0)
+    assert "proves nothing" in ask("v_structures")["evidence"]["notes"][-1]
+
+
+def test_periods_are_networkxs(tmp_path):
+    for length, chord in itertools.combinations(range(9, -1, -1), 2):
+        ring = nx.cycle_graph(length, nx.DiGraph)
+        ring.add_edge(0, chord)
+        assert Asker(tmp_path, TOOL, from_networkx(ring)).value("is_aperiodic") is nx.is_aperiodic(ring)
+
+
 def test_antichains_and_periods(tmp_path):
     dag = nx.gn_graph(9, seed=2)
     ask = Asker(tmp_path, TOOL, from_networkx(dag))
     assert unordered(ask.groups("antichains", "antichain")) == unordered(nx.antichains(dag))[1:]
-    assert "not strongly connected" in ask.refusal("is_aperiodic").message
+    assert "strongly connected" in ask.refusal("is_aperiodic").message
     ring = Asker(tmp_path, TOOL, graph_of(3, [0, 1, 2], [1, 2, 0]))
     assert ring.value("is_aperiodic") is False
     assert Asker(tmp_path, TOOL, graph_of(3, [0, 1, 2, 1], [1, 2, 0, 0])).value("is_aperiodic") is True

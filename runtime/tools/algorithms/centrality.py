@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from graph_kernels.graph.projection import Direction
 from graph_kernels.tables import Order, Table
-from runtime.tools.algorithms.degrees import degrees_in_view
+from runtime.tools.algorithms.degrees import cores_in_view, degrees_in_view
 from runtime.tools.algorithms.path_scores import PATH_METHODS
 from runtime.tools.algorithms.sampling import SampledArguments
 from runtime.tools.algorithms.walk_scores import DEFAULT_DAMPING, WALK_METHODS
@@ -17,8 +17,7 @@ from runtime.tools.analysis import Analysed, Analysis
 from runtime.tools.answers import node_table, score_table
 from runtime.tools.context import Context
 from runtime.tools.fields import Real, Whole
-from runtime.tools.methods import Answer, Method, Size, method_tool, run_method
-from runtime.tools.networkx_adapter import call_networkx
+from runtime.tools.methods import Answer, Method, method_tool, run_method
 
 
 class CentralityArguments(SampledArguments):
@@ -54,9 +53,7 @@ def _degree(analysis: Analysis, arguments: CentralityArguments) -> Answer:
 
 
 def _core_number(analysis: Analysis, _: CentralityArguments) -> Answer:
-    from graph_kernels.algorithms.core_number import core_numbers
-
-    return Answer(table=score_table(analysis, core_numbers(analysis.graph)))
+    return Answer(table=score_table(analysis, cores_in_view(analysis)))
 
 
 def _triangles(analysis: Analysis, _: CentralityArguments) -> Answer:
@@ -73,25 +70,18 @@ def _clustering(analysis: Analysis, _: CentralityArguments) -> Answer:
 
 def _constraint(analysis: Analysis, _: CentralityArguments) -> Answer:
     from graph_kernels.algorithms.constraint import constraints
-    from graph_kernels.graph.weights import in_safe_range
 
-    scores = pa.array(constraints(in_safe_range(analysis.graph, analysis.projection)), from_pandas=True)
+    scores = pa.array(constraints(analysis.scaled_rows), from_pandas=True)
     return Answer(table=Table(analysis.graph.names, {"value": scores}, Order("value", descending=True)))
 
 
 def _voterank(analysis: Analysis, arguments: CentralityArguments) -> Answer:
-    elected = call_networkx(analysis, "voterank", arguments.count)
-    analysis.notes.append("value is the round in which a node was elected, so 1 is best.")
-    table = node_table(analysis, elected, value=np.arange(1, len(elected) + 1))
+    from graph_kernels.algorithms.voterank import voterank
+
+    elected, votes = voterank(analysis.rows, arguments.count, undirected=analysis.undirected)
+    analysis.notes.append("value is the votes with which a node won its round.")
+    table = node_table(analysis, elected, value=votes, rank=np.arange(1, len(elected) + 1))
     return Answer(table=table, facts={"scope": f"the first {len(elected):,} nodes elected"})
-
-
-def _constraint_seconds(size: Size) -> float:
-    return float(1e-9 * size.nodes * np.square(size.degrees()).mean() + 1e-7 * size.edges)
-
-
-def _voterank_seconds(size: Size) -> float:
-    return 5e-7 * (size.nodes + size.edges) * min(size.nodes, int(size.arguments.count))
 
 
 _METHODS = {
@@ -100,21 +90,11 @@ _METHODS = {
     ),
     **WALK_METHODS,
     **PATH_METHODS,
-    "core_number": Method(_core_number, direction="undirected"),
+    "core_number": Method(_core_number),
     "triangles": Method(_triangles, direction="undirected"),
     "clustering": Method(_clustering, "max", "strength", weighted_by_default=False),
-    "constraint": Method(
-        _constraint,
-        "sum",
-        "strength",
-        weighted_by_default=False,
-        direction="undirected",
-        seconds=_constraint_seconds,
-        cheaper="clustering is quick, and also finds nodes whose neighbours are not linked.",
-    ),
-    "voterank": Method(
-        _voterank, takes=("count",), networkx=True, seconds=_voterank_seconds, cheaper="Pass a lower count."
-    ),
+    "constraint": Method(_constraint, "sum", "strength", weighted_by_default=False, direction="undirected"),
+    "voterank": Method(_voterank, "native", takes=("count",)),
 }
 
 

@@ -9,7 +9,14 @@ from pydantic import Field
 from graph_kernels.graph.names import find_node
 from graph_kernels.tables import Table
 from runtime.tools.analysis import Analysis, AnalysisArguments
-from runtime.tools.answers import DEFAULT_MAX_RESULTS, MOST_ROWS, MaxResults, node_table, score_table
+from runtime.tools.answers import (
+    DEFAULT_MAX_RESULTS,
+    MOST_ROWS,
+    MaxResults,
+    most_results,
+    node_table,
+    score_table,
+)
 from runtime.tools.context import Context
 from runtime.tools.fields import Node
 from runtime.tools.methods import Answer, Answered, Method, method_tool, per_element, run_method
@@ -39,7 +46,7 @@ def _search(analysis: Analysis, arguments: CliqueArguments, **options: Any) -> t
 
 
 def _find_cliques(analysis: Analysis, arguments: CliqueArguments) -> Answer:
-    found, facts = _search(analysis, arguments, max_listed=arguments.max_results, max_rows=MOST_ROWS)
+    found, facts = _search(analysis, arguments, max_listed=most_results(arguments), max_rows=MOST_ROWS)
     columns = {"clique": np.repeat(np.arange(found.total), found.sizes), "node": found.nodes}
     return Answer(found.total, Table(analysis.graph.names, columns), facts)
 

@@ -1,6 +1,7 @@
 """Groups of nodes that are densely linked."""
 
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,12 +10,17 @@ from pydantic import Field
 from graph_kernels.arrays import Indices
 from graph_kernels.errors import CodedError
 from graph_kernels.tables import Order, Table
+from runtime.tools.algorithms.connectedness import check_connected
 from runtime.tools.algorithms.groups import Grouped, largest_groups
 from runtime.tools.analysis import Analysis, AnalysisArguments
 from runtime.tools.context import Context
+from runtime.tools.evidence import Convergence
 from runtime.tools.fields import Real, Whole
-from runtime.tools.methods import Answer, Method, Size, method_tool, per_element, run_method, unsuitable
+from runtime.tools.methods import Answer, Method, Size, method_tool, per_element, run_method
 from runtime.tools.networkx_adapter import call_networkx
+
+# The fluids read the graph at most this many times over.
+_FLUID_PASSES = 100
 
 Resolution = Annotated[Real, Field(gt=0, le=1e9, description="Above 1 favours smaller communities.")]
 
@@ -105,16 +111,16 @@ def _girvan_newman(analysis: Analysis, arguments: CommunityArguments) -> Answer:
 
 
 def _asyn_fluidc(analysis: Analysis, arguments: CommunityArguments) -> Answer:
-    from graph_kernels.algorithms.weak_components import weak_components
+    from graph_kernels.algorithms.fluid_communities import fluid_communities
 
-    wanted = _wanted_count(analysis, arguments)
-    if len(weak_components(analysis.graph).sizes) > 1:
-        raise unsuitable(
-            "asyn_fluidc needs a connected graph. Take largest_component with subgraph_extraction."
-        )
-    analysis.notes.append("The fluids spread for at most 100 rounds.")
-    groups = call_networkx(analysis, "community.asyn_fluidc", wanted, seed=arguments.seed, loops=False)
-    return _sets_answer(analysis, arguments, groups)
+    wanted = _wanted_count(analysis, arguments) or 1
+    check_connected(analysis, "asyn_fluidc")
+    max_work = _FLUID_PASSES * (analysis.graph.num_nodes + len(analysis.rows.neighbors))
+    found = fluid_communities(analysis.rows, wanted, arguments.seed % 2**32, max_work)
+    if not found.is_settled:
+        analysis.notes.append("The borders were still moving when the fluids were stopped.")
+    convergence = Convergence(converged=found.is_settled, iterations=found.rounds)
+    return replace(_labels_answer(analysis, arguments, found.labels), facts={"convergence": convergence})
 
 
 def _wanted_count(analysis: Analysis, arguments: CommunityArguments) -> int | None:
@@ -137,6 +143,7 @@ def _method(function: Callable[[Analysis, Any], Answer], *, weighted: bool = Tru
     return Method(function, direction="undirected", exactness="approximate", **row)
 
 
+_K = {"k": "num_communities"}
 _METHODS = {
     "louvain": _method(_multilevel, takes=("resolution",)),
     "leiden": _method(_multilevel, takes=("resolution",), seconds=per_element(3e-7)),
@@ -152,11 +159,12 @@ _METHODS = {
         _girvan_newman,
         weighted=False,
         takes=("num_communities",),
+        synonyms=_K,
         networkx=True,
         seconds=_girvan_newman_seconds,
     ),
     "asyn_fluidc": _method(
-        _asyn_fluidc, weighted=False, requires=("num_communities",), networkx=True, seconds=per_element(5e-5)
+        _asyn_fluidc, weighted=False, requires=("num_communities",), synonyms=_K, seconds=per_element(7e-7)
     ),
 }
 

@@ -11,12 +11,11 @@ from runtime.tools.algorithms.routes import (
     LISTED,
     effort,
     first_routes,
-    most_results,
     numbering,
     search_facts,
 )
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool, graph_estimate
-from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults
+from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, most_results
 from runtime.tools.context import Context
 from runtime.tools.declaration import Estimate
 from runtime.tools.fields import Real, Whole

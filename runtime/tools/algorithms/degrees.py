@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import BaseModel, Field
 
-from graph_kernels.arrays import Floats
+from graph_kernels.arrays import Floats, Indices
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.projection import Direction
 from graph_kernels.tables import Order, Table
@@ -31,6 +31,16 @@ def degrees_in_view(analysis: Analysis, direction: Direction) -> Floats:
         return projected_degrees(graph, replace(projection, direction=direction))
     # Edges that run opposite ways are not parallel.
     return degrees_in_view(analysis, "out") + degrees_in_view(analysis, "in")
+
+
+def cores_in_view(analysis: Analysis) -> Indices:
+    from graph_kernels.algorithms.core_number import core_numbers
+    from graph_kernels.algorithms.directed_cores import directed_core_numbers
+
+    if analysis.undirected:
+        return core_numbers(analysis.graph)
+    analysis.notes.append("Degree is in plus out. treat_as_undirected=true counts each neighbour once.")
+    return directed_core_numbers(analysis.graph)
 
 
 def refuse_huge(degrees: Floats) -> None:

@@ -20,11 +20,9 @@ from runtime.tools.methods import (
     Method,
     Size,
     method_tool,
-    per_element,
     run_method,
     unsuitable,
 )
-from runtime.tools.networkx_adapter import call_networkx
 
 # Sums of the same weights, added in different orders, differ by less than this share.
 _TIE = 1e-12
@@ -103,34 +101,29 @@ def _girth(analysis: Analysis, _: Any) -> Answer:
     return Answer(length or None)
 
 
-def _weight(analysis: Analysis) -> str | None:
-    return "weight" if len(analysis.rows.weights) else None
-
-
-def _by_degree(analysis: Analysis, values: dict[int, float]) -> Answer:
-    columns = {
-        "degree": np.array(list(values), np.int64),
-        "value": np.array(list(values.values()), np.float64),
-    }
-    return Answer(table=Table(analysis.graph.names, columns, Order("degree"), node_columns=()))
+def _by_degree(analysis: Analysis, degrees: np.ndarray, values: Floats) -> Answer:
+    return Answer(table=Table(analysis.graph.names, {"degree": degrees, "value": values}, node_columns=()))
 
 
 def _average_neighbor_degree(analysis: Analysis, _: Any) -> Answer:
-    scores = call_networkx(analysis, "average_neighbor_degree", weight=_weight(analysis))
+    from graph_kernels.algorithms.neighbor_degrees import average_neighbor_degrees
+
+    scores = average_neighbor_degrees(analysis.scaled_rows, undirected=analysis.undirected)
     return Answer(table=score_table(analysis, scores))
 
 
 def _average_degree_connectivity(analysis: Analysis, _: Any) -> Answer:
-    return _by_degree(
-        analysis, call_networkx(analysis, "average_degree_connectivity", weight=_weight(analysis))
-    )
+    from graph_kernels.algorithms.neighbor_degrees import degree_connectivity
+
+    return _by_degree(analysis, *degree_connectivity(analysis.scaled_rows, undirected=analysis.undirected))
 
 
 def _rich_club(analysis: Analysis, _: Any) -> Answer:
+    from graph_kernels.algorithms.neighbor_degrees import rich_club_coefficients
+
     analysis.notes.append("Not normalised against random graphs. Self-loops play no part.")
-    return _by_degree(
-        analysis, call_networkx(analysis, "rich_club_coefficient", normalized=False, loops=False)
-    )
+    coefficients = rich_club_coefficients(analysis.rows)
+    return _by_degree(analysis, np.arange(len(coefficients)), coefficients)
 
 
 def _reciprocity(analysis: Analysis, _: Any) -> Answer:
@@ -188,14 +181,7 @@ _DISTANCE = Method(
     cheaper="global_metrics finds the diameter and the radius far sooner.",
 )
 _DISTANCE_SUM = replace(_DISTANCE, cheaper="node_centrality can estimate closeness from samples.")
-_NEIGHBOR_DEGREE = Method(
-    _average_neighbor_degree,
-    "refused",
-    "strength",
-    weighted_by_default=False,
-    networkx=True,
-    seconds=per_element(2e-6),
-)
+_NEIGHBOR_DEGREE = Method(_average_neighbor_degree, "refused", "strength", weighted_by_default=False)
 _METHODS = {
     "center": replace(_DISTANCE, function=_center),
     "periphery": replace(_DISTANCE, function=_periphery),
@@ -211,9 +197,7 @@ _METHODS = {
     ),
     "average_neighbor_degree": _NEIGHBOR_DEGREE,
     "average_degree_connectivity": replace(_NEIGHBOR_DEGREE, function=_average_degree_connectivity),
-    "rich_club_coefficient": Method(
-        _rich_club, direction="undirected", networkx=True, seconds=per_element(4e-6)
-    ),
+    "rich_club_coefficient": Method(_rich_club, direction="undirected"),
     "reciprocity": Method(_reciprocity, "refused", direction="directed"),
     "flow_hierarchy": Method(
         _flow_hierarchy, "sum", "strength", weighted_by_default=False, direction="directed"

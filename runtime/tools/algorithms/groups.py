@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from graph_kernels.arrays import Integers
 from graph_kernels.tables import Order, Table
+from runtime.tools.algorithms.connectedness import components
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool
 from runtime.tools.context import Context
 
@@ -38,12 +39,9 @@ class Components(Grouped):
 def graph_connectivity(context: Context, arguments: ConnectivityArguments) -> Components:
     """Splits the graph into connected components. `weak` ignores direction; in a `strong` component each
     node can reach every other along the edges' direction. Weights play no part."""
-    from graph_kernels.algorithms.strong_components import strong_components
-    from graph_kernels.algorithms.weak_components import weak_components
-
     rule = _CONNECTIVITY_RULES[arguments.method]
     analysis = Analysis(context, arguments, rule, undirected=arguments.method == "weak")
-    partition = (weak_components if analysis.undirected else strong_components)(analysis.graph)
+    partition = components(analysis)
     table = Table(analysis.graph.names, {"component": partition.labels}, Order("component"))
     return Components(
         value=len(partition.sizes), largest=largest_groups(partition.sizes), **analysis.conclude(table)

@@ -20,7 +20,6 @@ from runtime.tools.methods import (
     Method,
     Size,
     method_tool,
-    per_element,
     per_pair,
     run_method,
     unsuitable,
@@ -60,7 +59,10 @@ def _weighted_matching(analysis: Analysis, arguments: Any) -> Answer:
 
 
 def _maximal_matching(analysis: Analysis, _: MatchingArguments) -> Answer:
-    return _edge_answer(analysis, call_networkx(analysis, "maximal_matching"))
+    from graph_kernels.algorithms.maximal_matching import maximal_matching
+
+    ends = maximal_matching(analysis.rows)
+    return Answer(len(ends) // 2, pair_table(analysis, ends))
 
 
 def _min_edge_cover(analysis: Analysis, _: MatchingArguments) -> Answer:
@@ -126,9 +128,7 @@ _BLOSSOM = Method(
 _METHODS = {
     "max_weight_matching": replace(_BLOSSOM, takes=("max_cardinality",)),
     "min_weight_matching": replace(_BLOSSOM, rule="min", weights="cost"),
-    "maximal_matching": Method(
-        _maximal_matching, direction="undirected", networkx=True, seconds=per_element(1e-6)
-    ),
+    "maximal_matching": Method(_maximal_matching, direction="undirected"),
     "min_edge_cover": Method(
         _min_edge_cover, direction="undirected", networkx=True, seconds=_BLOSSOM.seconds
     ),

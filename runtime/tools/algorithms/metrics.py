@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from runtime.tools.algorithms.connectedness import check_connected
 from runtime.tools.algorithms.degrees import degrees_in_view, refuse_huge
 from runtime.tools.algorithms.sampling import search_seconds, shared_search_seconds
 from runtime.tools.analysis import Analysis, AnalysisArguments
 from runtime.tools.context import Context
-from runtime.tools.methods import Answer, Answered, Method, Size, method_tool, run_method, unsuitable
+from runtime.tools.methods import Answer, Answered, Method, Size, method_tool, run_method
 
 # How long the searches for a diameter or radius may take on one core.
 _SEARCH_SECONDS = 30
@@ -26,7 +27,7 @@ def _density(analysis: Analysis, _: AnalysisArguments) -> Answer:
 def _extreme_distance(analysis: Analysis, arguments: Any) -> Answer:
     from graph_kernels.algorithms.eccentricity import eccentricities, extreme_eccentricity
 
-    _require_connected(analysis, arguments.method)
+    check_connected(analysis, arguments.method)
     graph, projection, greatest = analysis.graph, analysis.projection, arguments.method == "diameter"
     size = Size(graph.num_nodes, graph.num_edges, arguments, graph)
     from_every_node = graph.num_nodes * shared_search_seconds(size)
@@ -47,23 +48,13 @@ def _extreme_distance(analysis: Analysis, arguments: Any) -> Answer:
     return Answer(value, facts={"exactness": "bounded"})
 
 
-def _require_connected(analysis: Analysis, method: str) -> None:
-    from graph_kernels.algorithms.strong_components import strong_components
-    from graph_kernels.algorithms.weak_components import weak_components
-
-    count = len((weak_components if analysis.undirected else strong_components)(analysis.graph).sizes)
-    if count != 1:
-        kind = "connected" if analysis.undirected else "strongly connected"
-        undirected = "" if analysis.undirected else ", or pass treat_as_undirected=true"
-        raise unsuitable(
-            f"The {method} is defined only on a {kind} graph, and this one has {count:,} such components. "
-            f"Take largest_component with subgraph_extraction{undirected}."
-        )
-
-
 def _transitivity(analysis: Analysis, _: AnalysisArguments) -> Answer:
+    from graph_kernels.algorithms.shared_neighbors import directed_transitivity
     from graph_kernels.algorithms.triangles import transitivity
 
+    if not analysis.projection.is_symmetric(analysis.graph):
+        analysis.notes.append("Only pairs of a node's successors count. treat_as_undirected=true counts all.")
+        return Answer(directed_transitivity(analysis.plain_rows))
     return Answer(transitivity(analysis.graph))
 
 
@@ -102,7 +93,7 @@ _METHODS = {
     "density": Method(_density, "native"),
     "diameter": _EXTREME,
     "radius": _EXTREME,
-    "transitivity": Method(_transitivity, direction="undirected"),
+    "transitivity": Method(_transitivity),
     "average_clustering": Method(_average_clustering, "max", "strength", weighted_by_default=False),
     "degree_assortativity": Method(
         _degree_assortativity, "native", "strength", weighted_by_default=False, negative_weights=True

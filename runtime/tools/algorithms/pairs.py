@@ -170,6 +170,7 @@ _SIMILARITY_METHODS = {
             _by_neighbors,
             weights="strength",
             weighted_by_default=False,
+            direction="as asked",
             takes=("direction", "top_k"),
             seconds=_seconds,
         ),

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from graph_kernels.graph.names import find_node
+from graph_kernels.graph.names import find_node, find_nodes
 from graph_kernels.graph.projection import Direction, Projection
 from runtime.tools.algorithms.connectedness import check_connected
 from runtime.tools.algorithms.routes import (
     LISTED,
     effort,
     first_routes,
-    most_results,
     path_table,
     search_facts,
 )
 from runtime.tools.analysis import Analysis, AnalysisArguments
-from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, node_table, pair_table
+from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, most_results, node_table, pair_table
 from runtime.tools.context import Context
 from runtime.tools.fields import MAX_PAGE_ROWS, Node, Whole
 from runtime.tools.methods import (
@@ -32,7 +31,6 @@ from runtime.tools.methods import (
     run_method,
     unsuitable,
 )
-from runtime.tools.networkx_adapter import networkx_graph
 
 
 class PathAnalysisArguments(AnalysisArguments):
@@ -119,48 +117,48 @@ def _random_walk(analysis: Analysis, arguments: Any) -> Answer:
 
 
 def _steiner_tree(analysis: Analysis, arguments: Any) -> Answer:
-    import networkx as nx
-
+    from graph_kernels.algorithms.steiner_tree import steiner_tree
     from graph_kernels.algorithms.weak_components import weak_components
-    from graph_kernels.graph.edges import total_weight
+    from graph_kernels.graph.edges import owners, total_weight, weights_at
 
-    terminals = sorted({find_node(analysis.graph, name) for name in arguments.terminals})
+    terminals = np.unique(find_nodes(analysis.graph, arguments.terminals))
     labels = weak_components(analysis.graph).labels
     if (labels[terminals] != labels[terminals[0]]).any():
         raise unsuitable("No tree joins these terminals, since they lie in different components.")
-    graph = networkx_graph(analysis)
-    if labels.any():
-        graph = graph.subgraph(np.flatnonzero(labels == labels[terminals[0]]).tolist())
-    edges = sorted(nx.approximation.steiner_tree(graph, terminals).edges(data="weight"))
-    weights = np.array([weight for _, _, weight in edges], np.float64)
+    rows, entries = analysis.rows, steiner_tree(analysis.scaled_rows, terminals)
+    ends, weights = (
+        np.column_stack((owners(rows)[entries], rows.neighbors[entries])),
+        weights_at(rows.weights, entries),
+    )
     analysis.notes.append("By Mehlhorn's method, the tree weighs at most twice the least possible.")
-    return Answer(total_weight(weights), pair_table(analysis, (edge[:2] for edge in edges), weight=weights))
+    return Answer(total_weight(weights), pair_table(analysis, ends, weight=weights))
 
 
 def _eulerian_path(analysis: Analysis, arguments: PathAnalysisArguments) -> Answer:
-    import networkx as nx
-
+    from graph_kernels.algorithms.eulerian_path import eulerian_path
     from graph_kernels.graph.edges import logical_edges, merged_graph
 
     is_native = analysis.rule == "native"
     graph = analysis.graph if is_native else merged_graph(analysis.graph, analysis.projection)
     edges = logical_edges(graph, undirected=analysis.undirected)
-    multigraph = nx.MultiGraph() if analysis.undirected else nx.MultiDiGraph()
-    ends = graph.sources[edges].tolist(), graph.targets[edges].tolist()
-    multigraph.add_edges_from(zip(*ends, edges.tolist(), [{}] * len(edges), strict=True))
-    exists = not len(edges) or nx.has_eulerian_path(multigraph)
-    trail = list(nx.eulerian_path(multigraph, keys=True)) if exists and len(edges) else []
-    steps = np.array(trail, np.int64).reshape(-1, 3)
-    ids: dict[str, Any] = {"edge_id": graph.ids_of_edges(steps[:, 2])} if is_native else {}
-    return Answer(exists, pair_table(analysis, steps[:, :2], position=np.arange(len(steps)), **ids))
+    found = eulerian_path(
+        graph.num_nodes, graph.sources[edges], graph.targets[edges], undirected=analysis.undirected
+    )
+    nodes, steps = found or (edges[:0], edges[:0])
+    ids: dict[str, Any] = {"edge_id": graph.ids_of_edges(edges[steps])} if is_native else {}
+    ends = np.column_stack((nodes[:-1], nodes[1:]))
+    return Answer(found is not None, pair_table(analysis, ends, position=np.arange(len(steps)), **ids))
 
 
 _PAIR = ("source", "target")
 _METHODS = {
     "all_simple_paths": Method(
-        _all_simple_paths, requires=_PAIR, takes=("direction", "max_length", "max_results")
+        _all_simple_paths,
+        direction="as asked",
+        requires=_PAIR,
+        takes=("direction", "max_length", "max_results"),
     ),
-    "has_path": Method(_has_path, requires=_PAIR, takes=("direction",)),
+    "has_path": Method(_has_path, direction="as asked", requires=_PAIR, takes=("direction",)),
     "average_shortest_path_length": Method(
         _average_length,
         "min",
@@ -169,7 +167,12 @@ _METHODS = {
         cheaper="Pass use_weight=false, or average shortest_path's costs from a few sources.",
     ),
     "random_walk": Method(
-        _random_walk, "sum", "strength", requires=("source",), takes=("direction", "length", "seed")
+        _random_walk,
+        "sum",
+        "strength",
+        direction="as asked",
+        requires=("source",),
+        takes=("direction", "length", "seed"),
     ),
     "steiner_tree": Method(
         _steiner_tree,
@@ -178,10 +181,10 @@ _METHODS = {
         direction="undirected",
         requires=("terminals",),
         exactness="approximate",
-        networkx=True,
-        seconds=per_element(1e-5),
+        synonyms={"nodes": "terminals"},
+        seconds=per_element(3e-7),
     ),
-    "eulerian_path": Method(_eulerian_path, "native", networkx=True, seconds=per_element(3e-5)),
+    "eulerian_path": Method(_eulerian_path, "native"),
 }
 
 

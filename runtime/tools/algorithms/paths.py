@@ -13,12 +13,11 @@ from runtime.tools.algorithms.routes import (
     LISTED,
     effort,
     first_routes,
-    most_results,
     path_table,
     search_facts,
 )
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool, graph_estimate
-from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults
+from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, most_results
 from runtime.tools.context import Context
 from runtime.tools.declaration import Estimate
 from runtime.tools.fields import MAX_PAGE_ROWS, Node, Whole
@@ -35,17 +34,11 @@ _ROW_BYTES = 1500
 
 class _RouteArguments(AnalysisArguments):
     source: Node
-    direction: Direction = Field("out", description="Follow edges forwards, backwards or either way.")
+    direction: Direction = "out"
 
 
 def _cost_analysis(context: Context, arguments: _RouteArguments) -> Analysis:
-    direction = arguments.direction
-    analysis = Analysis(
-        context, arguments, _RULE, "cost", direction=direction, undirected=direction == "both"
-    )
-    if analysis.direction == "in":
-        analysis.notes.append("Edges were followed backwards.")
-    return analysis
+    return Analysis(context, arguments, _RULE, "cost", direction=arguments.direction)
 
 
 class PathArguments(_RouteArguments):

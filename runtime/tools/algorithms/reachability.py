@@ -7,9 +7,8 @@ from graph_kernels.errors import CodedError
 from graph_kernels.graph.names import find_node
 from graph_kernels.graph.projection import Projection
 from graph_kernels.tables import Order, Table
-from runtime.tools.algorithms.routes import most_results
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool
-from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, pair_table
+from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, most_results, pair_table
 from runtime.tools.context import Context
 from runtime.tools.fields import Node
 from runtime.tools.methods import Answer, Answered, Method, method_tool, per_pair, run_method

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 # The routes and the first rows of their table share one reply.
 _LISTED_BYTES = 2000
 LISTED = "The first few, each whole. The table has all."
+STOPPED = {
+    "count": "There are more: the search stopped at max_results.",
+    "size": "There may be more: the search stopped at the most rows that a table holds.",
+    "effort": "The search stopped early, so finding no more proves nothing. strict=true goes on.",
+}
 
 
 def numbering(heading: str, sizes: Integers) -> dict[str, Integers]:
@@ -37,14 +42,6 @@ def first_routes(analysis: Analysis, arguments: Paged, nodes: Indices, sizes: In
     return fitting(routes, _LISTED_BYTES) if arguments.is_default_page else routes
 
 
-def most_results(arguments: Any) -> int:
-    """strict=true lifts the default limit, but not one that the caller gave."""
-    from graph_kernels.algorithms.circuits import MOST_STEPS
-
-    lifted = arguments.strict and "max_results" not in arguments.model_fields_set
-    return MOST_STEPS if lifted else min(int(arguments.max_results), MOST_STEPS)
-
-
 def effort(analysis: Analysis, arguments: AnalysisArguments) -> float:
     """In edges read: a second or two, and more on a large graph."""
     return math.inf if arguments.strict else 2e8 + 100 * analysis.graph.num_edges
@@ -54,10 +51,5 @@ def search_facts(analysis: Analysis, found: "Circuits") -> dict[str, Any]:
     """What the evidence says of a search that may have stopped early."""
     if found.stopped_by is None:
         return {}
-    notes = {
-        "count": "There are more: the search stopped at max_results.",
-        "size": "There may be more: the search stopped at the most rows that a table holds.",
-        "effort": "The search stopped early, so finding no more proves nothing. strict=true goes on.",
-    }
-    analysis.notes.append(notes[found.stopped_by])
+    analysis.notes.append(STOPPED[found.stopped_by])
     return {"exactness": "bounded", "scope": f"the first {len(found.sizes):,} found, fewest edges first"}

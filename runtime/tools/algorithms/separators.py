@@ -6,7 +6,7 @@ import numpy as np
 
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.graph.names import find_node
-from runtime.tools.algorithms.connectedness import count_components
+from runtime.tools.algorithms.connectedness import components
 from runtime.tools.analysis import Analysis
 from runtime.tools.answers import node_table, pair_table
 from runtime.tools.methods import Answer, Method, Size, check_patience, per_element, per_pair, unsuitable
@@ -24,7 +24,7 @@ def _ends(analysis: Analysis, arguments: Any) -> tuple[int, int] | None:
 
 
 def _needs_no_cut(analysis: Analysis) -> bool:
-    count = count_components(analysis)
+    count = len(components(analysis).sizes)
     if count > 1:
         analysis.notes.append("Already some node has no path to some other, so nothing need be removed.")
     return count > 1 or analysis.graph.num_nodes < 2

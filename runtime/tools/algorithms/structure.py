@@ -1,7 +1,7 @@
 """What kind of graph this is, and the orders and trees in which it can be walked."""
 
+import math
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from pydantic import Field
 
 from graph_kernels.graph.names import find_node
-from graph_kernels.graph.projection import Direction
+from graph_kernels.graph.projection import NEIGHBORS, Direction
 from graph_kernels.tables import Order, Table
 from runtime.tools.analysis import Analysis, AnalysisArguments
-from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, enumerated, node_table
+from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, enumerated, most_results, node_table
 from runtime.tools.context import Context
 from runtime.tools.fields import Node, Whole
 from runtime.tools.methods import Answer, Answered, Method, method_tool, per_element, per_pair, run_method
@@ -63,9 +63,6 @@ def _search_tree(analysis: Analysis, arguments: Any) -> Answer:
     from graph_kernels.algorithms.traversal_trees import breadth_first_tree, depth_first_forest
 
     graph = analysis.graph
-    analysis.undirected |= analysis.direction == "both"
-    if analysis.direction == "in":
-        analysis.notes.append("Edges were followed backwards.")
     max_depth = graph.num_nodes if arguments.max_depth is None else arguments.max_depth
     roots = np.arange(graph.num_nodes) if arguments.source is None else [find_node(graph, arguments.source)]
     if arguments.method == "bfs_tree":
@@ -90,7 +87,7 @@ def _all_sorts(analysis: Analysis, arguments: StructureArguments) -> Answer:
 
     topological_order(analysis.graph)
     orders = call_networkx(analysis, "all_topological_sorts") if analysis.graph.num_nodes else []
-    return enumerated(analysis, "order", orders, arguments.max_results, ordered=True)
+    return enumerated(analysis, "order", orders, most_results(arguments), ordered=True)
 
 
 def _score_sequence(analysis: Analysis, _: StructureArguments) -> Answer:
@@ -112,8 +109,25 @@ def _graph_hash(analysis: Analysis, arguments: StructureArguments) -> Answer:
         )
 
 
-def _verdict(function: str, *, loops: bool) -> Callable[[Analysis, Any], Answer]:
-    return lambda analysis, _: Answer(call_networkx(analysis, function, loops=loops))
+def _is_at_free(analysis: Analysis, _: StructureArguments) -> Answer:
+    return Answer(call_networkx(analysis, "is_at_free", loops=False))
+
+
+def _is_planar(analysis: Analysis, _: StructureArguments) -> Answer:
+    # By Euler's formula, a planar graph has under three edges for each node.
+    is_sparse = _count_linked_pairs(analysis) <= 3 * analysis.graph.num_nodes
+    return Answer(is_sparse and call_networkx(analysis, "is_planar", loops=False))
+
+
+def _is_tournament(analysis: Analysis, _: StructureArguments) -> Answer:
+    pairs = math.comb(analysis.graph.num_nodes, 2)
+    return Answer(len(analysis.rows.neighbors) == pairs == _count_linked_pairs(analysis))
+
+
+def _count_linked_pairs(analysis: Analysis) -> int:
+    from graph_kernels.algorithms.degree import neighbor_counts
+
+    return int(neighbor_counts(analysis.graph, NEIGHBORS).sum()) // 2
 
 
 _SEARCH = ("max_depth", "direction")
@@ -121,8 +135,8 @@ _METHODS = {
     "is_tree": Method(_is_tree, "native", direction="undirected"),
     "is_forest": Method(_is_forest, "native", direction="undirected"),
     "is_directed_acyclic_graph": Method(_is_dag),
-    "bfs_tree": Method(_search_tree, takes=_SEARCH, requires=("source",)),
-    "dfs_tree": Method(_search_tree, takes=(*_SEARCH, "source")),
+    "bfs_tree": Method(_search_tree, direction="as asked", takes=_SEARCH, requires=("source",)),
+    "dfs_tree": Method(_search_tree, direction="as asked", takes=(*_SEARCH, "source")),
     "lexicographical_topological_sort": Method(
         _lexicographical_sort,
         direction="directed",
@@ -139,20 +153,18 @@ _METHODS = {
         cheaper="topological_sort gives one order at once.",
     ),
     "is_at_free": Method(
-        _verdict("is_at_free", loops=False),
+        _is_at_free,
         direction="undirected",
         networkx=True,
         seconds=lambda size: per_pair(5e-7)(size) + 5e-8 * size.nodes**3,
     ),
     "check_planarity": Method(
-        _verdict("is_planar", loops=False),
+        _is_planar,
         direction="undirected",
         networkx=True,
         seconds=lambda size: 4e-5 * min(size.nodes + size.edges, 4 * size.nodes),
     ),
-    "is_tournament": Method(
-        _verdict("is_tournament", loops=True), "refused", direction="directed", networkx=True
-    ),
+    "is_tournament": Method(_is_tournament, "refused", direction="directed"),
     "score_sequence": Method(_score_sequence, "native", direction="directed"),
     "is_bipartite": Method(_is_bipartite, direction="undirected"),
     "weisfeiler_lehman_graph_hash": Method(

@@ -11,6 +11,8 @@ from graph_kernels.graph.container import Graph
 from graph_kernels.graph.names import find_node, find_nodes
 from graph_kernels.graph.projection import Direction
 from graph_kernels.tables import Order, Table
+from runtime.tools.algorithms.connectedness import components
+from runtime.tools.algorithms.degrees import cores_in_view
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments
 from runtime.tools.context import Context
 from runtime.tools.declaration import GRAPH
@@ -24,6 +26,7 @@ class SubgraphArguments(AnalysisArguments):
     direction: Direction = "out"
     nodes: list[Node] | None = Field(None, description="node_subset: the nodes to keep.")
     k: Whole | None = Field(None, description="Left out of k_core: the greatest.")
+    strong: bool = Field(False, description="largest_component: follow direction.")
     create_version: bool = Field(True, description="False only reads.")
     show: Literal["nodes", "edges"] = Field("nodes", description="What the rows are.")
 
@@ -68,23 +71,19 @@ def _node_subset(analysis: Analysis, arguments: SubgraphArguments) -> Answer:
 
 
 def _k_core(analysis: Analysis, arguments: SubgraphArguments) -> Answer:
-    from graph_kernels.algorithms.core_number import core_numbers
-
-    cores = core_numbers(analysis.graph).astype(np.int64)
+    cores = cores_in_view(analysis).astype(np.int64)
     k = int(cores.max(initial=0)) if arguments.k is None else arguments.k
     return _part(analysis, arguments.model_copy(update={"k": k}), cores >= k)
 
 
 def _k_corona(analysis: Analysis, arguments: SubgraphArguments) -> Answer:
-    """The nodes of the k-core that have exactly k neighbours in it."""
-    from graph_kernels.algorithms.core_number import core_numbers
-    from graph_kernels.graph.adjacency import adjacency
+    """The nodes of core number k that have exactly k neighbours, or successors, in the k-core."""
+    from graph_kernels.graph.edges import owners
 
-    offsets, neighbors, _ = adjacency(analysis.graph, analysis.projection)
-    in_core = core_numbers(analysis.graph).astype(np.int64) >= (arguments.k or 0)
-    owners = np.repeat(np.arange(len(in_core), dtype=np.uint32), np.diff(offsets))
-    inside = np.bincount(owners[in_core[neighbors] & (neighbors != owners)], minlength=len(in_core))
-    return _part(analysis, arguments, in_core & (inside == arguments.k))
+    cores, k = cores_in_view(analysis).astype(np.int64), arguments.k or 0
+    tails, heads = owners(analysis.rows), analysis.rows.neighbors
+    inside = np.bincount(tails[(cores >= k)[heads] & (heads != tails)], minlength=len(cores))
+    return _part(analysis, arguments, (cores == k) & (inside == k))
 
 
 def _k_truss(analysis: Analysis, arguments: SubgraphArguments) -> Answer:
@@ -98,9 +97,7 @@ def _k_truss(analysis: Analysis, arguments: SubgraphArguments) -> Answer:
 
 
 def _largest_component(analysis: Analysis, arguments: SubgraphArguments) -> Answer:
-    from graph_kernels.algorithms.weak_components import weak_components
-
-    return _part(analysis, arguments, weak_components(analysis.graph).labels == 0)
+    return _part(analysis, arguments, components(analysis).labels == 0)
 
 
 _METHODS = {
@@ -109,16 +106,18 @@ _METHODS = {
         "min",
         "cost",
         weighted_by_default=False,
+        direction="as asked",
         requires=("node",),
         takes=("radius", "direction"),
+        synonyms={"hops": "radius"},
     ),
     "node_subset": Method(_node_subset, "native", requires=("nodes",)),
-    "k_core": Method(_k_core, direction="undirected", takes=("k",)),
+    "k_core": Method(_k_core, takes=("k",)),
     "k_truss": Method(
         _k_truss, direction="undirected", requires=("k",), seconds=lambda size: 3e-8 * size.edges**1.2
     ),
-    "k_corona": Method(_k_corona, direction="undirected", requires=("k",)),
-    "largest_component": Method(_largest_component, direction="undirected"),
+    "k_corona": Method(_k_corona, requires=("k",)),
+    "largest_component": Method(_largest_component, takes=("strong",)),
     "filter": Method(lambda analysis, arguments: _part(analysis, arguments, None), "native"),
 }
 
@@ -128,13 +127,11 @@ _METHODS = {
 )
 def subgraph_extraction(context: Context, arguments: SubgraphArguments) -> Subgraph:
     """Makes part of the graph the new active version, with its edge ids and properties; undo_graph goes
-    back. `filter` keeps what the filters pass. The k methods count distinct neighbours and ignore direction
-    and self-loops."""
+    back. `filter` keeps what the filters pass. Cores count edges in and out; k_truss ignores direction."""
     from graph_kernels.graph.subgraph import lost_splits, settled, subgraph
 
-    if arguments.nodes is not None:
-        # Here `nodes` does not ask for all their rows.
-        arguments = arguments.model_copy(update={"limit": arguments.limit})
+    if arguments.method == "largest_component" and not arguments.strong:
+        arguments = arguments.model_copy(update={"treat_as_undirected": True})
     reply = run_method(_METHODS, context, arguments)
     number = reply["evidence"].graph_version
     if arguments.create_version:

@@ -1,7 +1,6 @@
 """Spanning trees, dominators, and questions about directed acyclic graphs."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,16 @@ from pydantic import Field
 
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.names import find_node
+from graph_kernels.graph.projection import SUCCESSORS
+from runtime.tools.algorithms.connectedness import check_connected
+from runtime.tools.algorithms.routes import STOPPED, effort
 from runtime.tools.algorithms.spanning import spanning_table
 from runtime.tools.analysis import Analysis, AnalysisArguments
 from runtime.tools.answers import (
     DEFAULT_MAX_RESULTS,
     MaxResults,
     enumerated,
-    first_results,
+    most_results,
     node_table,
     pair_table,
 )
@@ -32,6 +34,7 @@ from runtime.tools.methods import (
     unsuitable,
 )
 from runtime.tools.networkx_adapter import call_networkx
+from runtime.tools.paging import abridged
 
 # Some 20 seconds. How long random walks take depends on the graph's shape far more than on its size.
 _MOST_STEPS = 500_000_000
@@ -82,7 +85,8 @@ def _lowest_common_ancestor(analysis: Analysis, arguments: Any) -> Answer:
     is_common = np.isfinite(costs_from(graph, backwards, pair[0]) + costs_from(graph, backwards, pair[1]))
     # The last in topological order has no common ancestor below it.
     lowest = order[is_common[order]][-1:]
-    return Answer(graph.names[int(lowest[0])].as_py() if len(lowest) else None, node_table(analysis, lowest))
+    name = graph.names[int(lowest[0])].as_py() if len(lowest) else None
+    return Answer(abridged(name) if arguments.is_default_page else name, node_table(analysis, lowest))
 
 
 def _immediate_dominators(analysis: Analysis, arguments: Any) -> Answer:
@@ -113,23 +117,36 @@ def _antichains(analysis: Analysis, arguments: TreeArguments) -> Answer:
 
     antichains = call_networkx(analysis, "antichains", topological_order(analysis.graph).nodes.tolist())
     analysis.notes.append("The empty antichain is not counted.")
-    return enumerated(analysis, "antichain", filter(None, antichains), arguments.max_results)
+    return enumerated(analysis, "antichain", filter(None, antichains), most_results(arguments))
 
 
 def _is_aperiodic(analysis: Analysis, _: TreeArguments) -> Answer:
-    return Answer(call_networkx(analysis, "is_aperiodic"))
+    from graph_kernels.algorithms.shortest_paths import costs_from
+
+    check_connected(analysis, "is_aperiodic")
+    graph = analysis.graph
+    # Round any cycle the changes of level cancel, so its length is the sum of its edges' slack.
+    levels = costs_from(graph, SUCCESSORS, 0).astype(np.int64)
+    slacks = np.flatnonzero(np.bincount(levels[graph.sources] + 1 - levels[graph.targets]))
+    return Answer(bool(np.gcd.reduce(slacks) == 1))
 
 
-def _triples(function: str) -> Callable[[Analysis, TreeArguments], Answer]:
-    def find(analysis: Analysis, arguments: TreeArguments) -> Answer:
-        triples = call_networkx(analysis, function, loops=False)
-        found, facts = first_results(analysis, triples, arguments.max_results)
-        return Answer(len(found), pair_table(analysis, found, ("parent", "node", "other_parent")), facts)
+def _colliders(analysis: Analysis, arguments: Any) -> Answer:
+    from graph_kernels.algorithms.colliders import colliders
 
-    return find
+    most = most_results(arguments)
+    only_unlinked = arguments.method == "v_structures"
+    found, is_complete = colliders(analysis.graph, only_unlinked, most + 1, effort(analysis, arguments))
+    facts = {}
+    if not is_complete:
+        analysis.notes.append(STOPPED["count" if len(found) > most else "effort"])
+        facts = {"exactness": "bounded", "scope": f"the first {len(found[:most]):,} found"}
+    table = pair_table(analysis, found[:most], ("parent", "node", "other_parent"))
+    return Answer(len(table), table, facts)
 
 
 _LONGEST_PATH = Method(_longest_path, "max", "cost", negative_weights=True, direction="directed")
+_COLLIDERS = Method(_colliders, direction="directed", takes=("max_results",))
 _METHODS = {
     "maximum_spanning_tree": Method(
         _maximum_spanning_tree, "max", "strength", negative_weights=True, direction="undirected"
@@ -164,13 +181,9 @@ _METHODS = {
     "antichains": Method(
         _antichains, direction="directed", takes=("max_results",), networkx=True, seconds=per_pair(2e-7)
     ),
-    "is_aperiodic": Method(_is_aperiodic, direction="directed", networkx=True, seconds=per_element(2e-6)),
-    "colliders": Method(
-        _triples("dag.colliders"), direction="directed", takes=("max_results",), networkx=True
-    ),
-    "v_structures": Method(
-        _triples("dag.v_structures"), direction="directed", takes=("max_results",), networkx=True
-    ),
+    "is_aperiodic": Method(_is_aperiodic, direction="directed"),
+    "colliders": _COLLIDERS,
+    "v_structures": _COLLIDERS,
 }
 
 

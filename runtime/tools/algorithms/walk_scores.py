@@ -7,6 +7,7 @@ import numpy as np
 
 from graph_kernels.graph.names import find_node
 from graph_kernels.tables import Order, Table
+from runtime.tools.algorithms.connectedness import components
 from runtime.tools.analysis import Analysis
 from runtime.tools.answers import score_table
 from runtime.tools.evidence import Convergence
@@ -87,8 +88,6 @@ def _katz(analysis: Analysis, arguments: Any) -> Answer:
 
 def _eigenvector(analysis: Analysis, arguments: Any) -> Answer:
     from graph_kernels.algorithms.eigenvectors import eigenvector, is_acyclic
-    from graph_kernels.algorithms.strong_components import strong_components
-    from graph_kernels.algorithms.weak_components import weak_components
 
     graph, projection = analysis.graph, analysis.projection
     if graph.num_edges and is_acyclic(graph, projection):
@@ -96,7 +95,7 @@ def _eigenvector(analysis: Analysis, arguments: Any) -> Answer:
             "Eigenvector centrality is undefined on a directed graph with no cycle. Use katz or pagerank, or "
             "pass treat_as_undirected=true."
         )
-    if len((weak_components if analysis.undirected else strong_components)(graph).sizes) > 1:
+    if len(components(analysis).sizes) > 1:
         analysis.notes.append(
             "Not every node reaches every other, so those beyond the dominant component's reach score 0. "
             "katz and pagerank score them all."
