@@ -1,51 +1,47 @@
 """Times every method of every analysis tool through HTTP, on a small and a large graph.
 
-Each time is the best of a few calls, past the cache of answers. Growth is k in time ~ edges ** k;
-below 1, the small graph's time is mostly the call's own. A method takes the first shape that it accepts.
+The large graph is the largest on which the method's own estimate is within the patience, and the small one is
+a tenth of it. Each time is warm, and past the cache of answers. Growth is k in time ~ edges ** k; below 1,
+much of the small graph's time is the call's own. A method takes the first shape that it accepts.
 """
 
 import argparse
 import io
 import math
 import tempfile
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks import graphs
+from benchmarks.networkx_methods import OWN_CALLS, networkx_graph
 from benchmarks.timing import best_of
-from runtime.tools.analysis import AnalysisArguments
+from runtime.replies import parse
+from runtime.sessions.manifest import Manifest, Version
 from runtime.tools.catalog import CATALOG
+from runtime.tools.methods import WORK_PER_SECOND
+from tests.support.every_method import UNSUITABLE, every_method
 from tests.support.server import Server
 
 _SHAPES = ("undirected", "directed", "acyclic")
-_UNSUITABLE = ("UNSUPPORTED_GRAPH", "UNSUPPORTED_MULTIGRAPH_OPERATION", "NOT_A_DAG")
-_WAIT_SECONDS = 100
-_PAIR = {"source": "0", "target": "500"}
-# What a method cannot do without, by its name or its tool's.
-_NEEDS: list[tuple[dict[str, Any], str]] = [
-    (_PAIR, "all_shortest_paths has_path lowest_common_ancestor maximum_flow minimum_cut"),
-    ({"source": "0"}, "bfs_tree dominance_frontiers immediate_dominators random_walk shortest_path"),
-    ({"node": "500"}, "ancestors descendants ego_graph"),
-    ({"k": 3}, "k_core k_corona k_truss"),
-    ({**_PAIR, "max_length": 6}, "all_simple_paths"),
-    ({"create_version": False}, "subgraph_extraction"),
-    ({"edge_where": "weight > 50"}, "filter"),
-    ({"edges": [["0", "1"]]}, "is_matching"),
-    ({"nodes": ["0", "1"]}, "node_subset"),
-    ({"num_communities": 5}, "asyn_fluidc"),
-    ({"properties": ["group", "score"]}, "knn"),
-    ({"property": "group"}, "partition_quality"),
-    ({"terminals": ["0", "250", "500"]}, "steiner_tree"),
-]
+_SIZES = (1_000_000, 300_000, 100_000, 30_000, 10_000, 3000, 1000, 300, 100)
+_HEADERS = {"Prefer": "wait=110", "Cache-Control": "no-cache"}
 
 
-def _npz(shape: str, num_edges: int) -> bytes:
+class _Timing(NamedTuple):
+    # None if the method is refused as too expensive.
+    seconds: float | None
+    shape: str
+    exactness: str = ""
+
+
+@cache
+def _edges(shape: str, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Planted communities, and a path through all the nodes, which a directed graph closes into a ring."""
-    num_nodes = num_edges // 9
+    num_nodes = size // 9
     low, high = np.concatenate((graphs.planted(num_nodes), graphs.path(num_nodes)), axis=1).astype(np.int64)
     low, high = np.divmod(np.unique(low * num_nodes + high), num_nodes)
     random = np.random.default_rng(1)
@@ -54,68 +50,89 @@ def _npz(shape: str, num_edges: int) -> bytes:
         is_turned = (high - low > 1) & (random.random(len(low)) < 0.5)
         edges = np.where(is_turned, edges[::-1], edges)
         edges = np.unique(np.append(edges, [[num_nodes - 1], [0]], axis=1), axis=1)
-    weights = random.uniform(1, 100, edges.shape[1])
-    np.savez(file := io.BytesIO(), edge_index=edges, edge_weight=weights, directed=shape != "undirected")
-    return file.getvalue()
+    return edges, random.uniform(1, 100, edges.shape[1])
 
 
-def _load(session: Any, shape: str, num_edges: int) -> None:
-    """With results as properties, for the methods that read some."""
-    session.load_file("graph.npz", _npz(shape, num_edges))
-    for name, tool in (("group", "community_detection"), ("score", "node_centrality")):
-        session.call(
-            "edit_graph", write_result={"result_id": session.call(tool)["result_id"], "property": name}
-        )
+class _Sweep:
+    def __init__(self, server: Server, patience: float) -> None:
+        self._sessions = {shape: server.admin.new_session() for shape in _SHAPES}
+        self._versions = {(shape, size): self._load(shape, size) for shape in _SHAPES for size in _SIZES}
+        self._patience = patience
 
+    def _load(self, shape: str, size: int) -> int:
+        """With results as properties, for the methods that read some."""
+        session, (edges, weights) = self._sessions[shape], _edges(shape, size)
+        np.savez(file := io.BytesIO(), edge_index=edges, edge_weight=weights, directed=shape != "undirected")
+        session.load_file("graph.npz", file.getvalue())
+        for name, tool in (("group", "community_detection"), ("score", "node_centrality")):
+            column = {"result_id": session.call(tool)["result_id"], "property": name}
+            number = session.call("edit_graph", write_result=column)["graph_version"]
+        return number
 
-def _calls(tools: Sequence[str]) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    for name, tool in CATALOG.items():
-        if issubclass(tool.arguments, AnalysisArguments) and (not tools or name in tools):
-            choice = tool.input_schema["properties"].get("method")
-            for method in choice.get("enum", [choice.get("const")]) if choice else [""]:
-                arguments = {"method": method} if method else {}
-                for needed, names in _NEEDS:
-                    arguments |= needed if {name, method} & set(names.split()) else {}
-                yield name, method, arguments
-
-
-def _measure(session: Any, tool: str, arguments: dict[str, Any]) -> float | str:
-    """Seconds, or why there are none."""
-    headers = {"Prefer": f"wait={_WAIT_SECONDS}", "Cache-Control": "no-cache"}
-    seconds, response = best_of(partial(session.post, tool, headers, **arguments), repeats=5, budget=2)
-    if response.status_code == 202:
-        session.call("cancel_job", job_id=response.json()["job_id"])
-        return f"over {_WAIT_SECONDS} s"
-    return seconds if response.is_success else response.json()["code"]
-
-
-def _cells(sessions: dict[str, list[Any]], sizes: Sequence[int], tool: str, arguments: Any) -> list[str]:
-    for shape in _SHAPES:
-        if (small := _measure(sessions[shape][0], tool, arguments)) not in _UNSUITABLE:
-            break
-    large = _measure(sessions[shape][1], tool, arguments)
-    cells = [shape, *(time if isinstance(time, str) else f"{time * 1000:,.0f}" for time in (small, large))]
-    if isinstance(small, str) or isinstance(large, str):
-        return [*cells, ""]
-    return [*cells, f"{math.log(large / small, sizes[1] / sizes[0]):.2f}"]
-
-
-def run(tools: Sequence[str] = (), sizes: Sequence[int] = (10_000, 1_000_000)) -> None:
-    with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
-        sessions = {shape: [server.admin.new_session() for _ in sizes] for shape in _SHAPES}
-        for shape in _SHAPES:
-            for session, size in zip(sessions[shape], sizes, strict=True):
-                _load(session, shape, size)
-        print(f"| Tool | Method | Graph | {sizes[0]:,} edges, ms | {sizes[1]:,} edges, ms | Growth |")
-        print("|---|---|---|--:|--:|--:|")
-        for tool, method, arguments in _calls(tools):
-            print(
-                f"| {tool} | {method} | {' | '.join(_cells(sessions, sizes, tool, arguments))} |", flush=True
+    def _time(self, tool: str, arguments: dict[str, Any], size: int) -> _Timing:
+        for shape, session in self._sessions.items():
+            call = partial(
+                session.post, tool, _HEADERS, graph_version=self._versions[shape, size], **arguments
             )
+            reply = call().json()
+            if reply.get("code") == "TOO_EXPENSIVE":
+                return _Timing(None, shape)
+            if reply.get("code") not in UNSUITABLE:
+                assert "evidence" in reply, (tool, arguments, reply)
+                return _Timing(
+                    best_of(call, repeats=3, budget=2).seconds, shape, reply["evidence"]["exactness"]
+                )
+        raise AssertionError(f"{tool} {arguments} took no shape")
+
+    def cells(self, tool: str, method: str) -> list[str]:
+        on_a_million = ""
+        for size in _SIZES[:-2]:
+            expected = _expected_seconds(tool, _arguments(tool, method, size), size)
+            if expected > self._patience and size > _SIZES[-3]:
+                on_a_million = on_a_million or f"estimated at {expected:.0f} s"
+            elif (large := self._time(tool, _arguments(tool, method, size), size)).seconds:
+                break
+            else:
+                on_a_million = on_a_million or "refused"
+        small = self._time(tool, _arguments(tool, method, size // 10), size // 10)
+        times = (f"{timing.seconds * 1000:,.0f}" for timing in (small, large))
+        growth = f"{math.log10(large.seconds / small.seconds):.2f}"
+        ratio = (
+            f"{large.seconds / _own_seconds(method, large.shape, size):.2f}" if method in OWN_CALLS else ""
+        )
+        return [large.shape, f"{size:,}", *times, growth, ratio, on_a_million or large.exactness]
+
+
+def _arguments(tool: str, method: str, size: int) -> dict[str, Any]:
+    calls = every_method("0", str(size // 18), str(size // 9 - 1))
+    return next(arguments for *names, arguments in calls if names == [tool, method])
+
+
+def _expected_seconds(tool: str, arguments: dict[str, Any], size: int) -> float:
+    """A method that will be refused expects next to none."""
+    manifest = Manifest(active=1, versions={1: Version(1, "", None, "", size // 9, size, "directed", 0)})
+    return CATALOG[tool].estimate(parse(CATALOG[tool].arguments, arguments), manifest).work / WORK_PER_SECOND
+
+
+def _own_seconds(method: str, shape: str, size: int) -> float:
+    graph = networkx_graph(*_edges(shape, size), directed=shape != "undirected")
+    return best_of(partial(OWN_CALLS[method], graph), repeats=3, budget=2).seconds
+
+
+def run(only: Sequence[str] = (), patience: float = 5) -> None:
+    with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
+        sweep = _Sweep(server, patience)
+        print(
+            "| Tool | Method | Graph | Edges | A tenth, ms | All, ms | Growth | Over NetworkX | On a million |"
+        )
+        print("|---|---|---|--:|--:|--:|--:|--:|---|")
+        for tool, method, _ in every_method("", "", ""):
+            if not only or {tool, method} & set(only):
+                print(f"| {tool} | {method} | {' | '.join(sweep.cells(tool, method))} |", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tools", nargs="+", choices=CATALOG, default=argparse.SUPPRESS, metavar="TOOL")
-    parser.add_argument("--sizes", nargs=2, type=int, default=argparse.SUPPRESS, metavar="EDGES")
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--only", nargs="+", metavar="TOOL_OR_METHOD")
+    parser.add_argument("--patience", type=float, metavar="SECONDS")
     run(**vars(parser.parse_args()))

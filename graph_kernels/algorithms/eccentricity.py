@@ -10,17 +10,23 @@ import numpy as np
 
 from graph_kernels.algorithms.distance_sums import distance_sums
 from graph_kernels.algorithms.shortest_paths import costs_from
-from graph_kernels.arrays import Floats
+from graph_kernels.arrays import Floats, Mask
 from graph_kernels.graph.adjacency import adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 from graph_kernels.graph.weights import refuse_negative_weights
 from graph_kernels.threads import in_threads
 
+# Sums of the same weights, added in different orders, differ by less than this share.
+TIE = 1e-12
+
 
 class Bounds(NamedTuple):
-    lower: float
-    upper: float
+    """On each node's eccentricity."""
+
+    lower: Floats
+    upper: Floats
+    is_settled: bool
 
 
 def eccentricities(graph: Graph, projection: Projection) -> Floats:
@@ -36,15 +42,16 @@ def eccentricities(graph: Graph, projection: Projection) -> Floats:
     return np.where(sums.reached == graph.num_nodes - 1, sums.farthest, np.inf)
 
 
-def extreme_eccentricity(graph: Graph, projection: Projection, *, greatest: bool, max_rounds: int) -> Bounds:
-    """Every node must reach every other. The bounds are equal unless the rounds ran out."""
+def eccentricity_bounds(
+    graph: Graph, projection: Projection, max_rounds: int, *, greatest: bool, every_node: bool
+) -> Bounds:
+    """Every node must reach every other. Settles the extreme, or also `every_node` that could have it."""
     refuse_negative_weights(graph, projection, "Eccentricity")
     is_symmetric = projection.is_symmetric(graph)
     degrees = np.diff(adjacency(graph, projection).offsets)
     lower = np.zeros(graph.num_nodes)
     upper = np.full(graph.num_nodes, np.inf)
     is_searched = np.zeros(graph.num_nodes, bool)
-    extreme = np.max if greatest else np.min
     node = int(degrees.argmax())
     for round_number in range(max_rounds):
         outward = costs_from(graph, projection, node)
@@ -57,13 +64,22 @@ def extreme_eccentricity(graph: Graph, projection: Projection, *, greatest: bool
         np.minimum(lower, upper, out=lower)
         lower[node] = upper[node] = eccentricity
         is_searched[node] = True
-        bounds = Bounds(float(extreme(lower)), float(extreme(upper)))
-        if bounds.lower == bounds.upper:
-            break
+        is_open = _could_be_extreme(lower, upper, greatest, every_node)
+        if not is_open.any():
+            return Bounds(lower, upper, is_settled=True)
         # Outlying nodes raise the lower bounds, and central ones bring down the upper.
-        keys = np.where(is_searched, np.inf, lower if round_number % 2 else -upper)
-        if not greatest and round_number % 2 == 0:
-            keys = np.where(is_searched, np.inf, -outward)
+        if round_number % 2 != greatest:
+            keys = np.where(is_open, -upper if greatest else lower, np.inf)
+        else:
+            keys = np.where(is_searched, np.inf, lower if greatest else -outward)
         tied = np.flatnonzero(keys == keys.min())
         node = int(tied[degrees[tied].argmax()])
-    return bounds
+    return Bounds(lower, upper, is_settled=False)
+
+
+def _could_be_extreme(lower: Floats, upper: Floats, greatest: bool, with_ties: bool) -> Mask:
+    """The nodes, not yet settled, that could beat the best known, or else tie with it."""
+    best = lower.max() if greatest else upper.min()
+    lead = upper - best if greatest else best - lower
+    could: Mask = (lower < upper) & (lead >= -TIE * best if with_ties else lead > 0)
+    return could

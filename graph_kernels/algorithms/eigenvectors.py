@@ -5,15 +5,14 @@ The answer is what power iteration from equal scores tends to. So a component wi
 """
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from graph_kernels.algorithms.products import dot, length, multiply
+from graph_kernels.algorithms.products import Operator, add_multiple, dot, length, multiplier
 from graph_kernels.algorithms.strong_components import strong_components
 from graph_kernels.arrays import Floats
 from graph_kernels.graph.container import Graph
@@ -24,8 +23,6 @@ TOLERANCE = 1e-10
 # Each power step keeps this share of the old vector, without which scores could circle a cycle for ever.
 _SHIFT = 0.25
 _VECTORS_KEPT = 16
-
-Operator = Callable[[Floats], Floats]
 
 
 class Eigenvector(NamedTuple):
@@ -51,7 +48,7 @@ def eigenvector(
 ) -> Eigenvector:
     """A node's score is in proportion to the sum of its predecessors'."""
     refuse_negative_weights(graph, projection, "Eigenvector centrality")
-    operator = partial(multiply, in_safe_range(graph, projection.reversed()))
+    operator = multiplier(in_safe_range(graph, projection.reversed()))
     solve = _lanczos if projection.is_symmetric(graph) else _power_iteration
     return solve(operator, _equal_scores(graph), max_steps, tolerance)
 
@@ -59,13 +56,15 @@ def eigenvector(
 def hits(graph: Graph, projection: Projection, max_steps: int) -> tuple[Eigenvector, Floats]:
     """The authorities and, on any scale, the hubs that point to them (Kleinberg, 1999)."""
     refuse_negative_weights(graph, projection, "HITS")
-    outgoing, incoming = in_safe_range(graph, projection), in_safe_range(graph, projection.reversed())
+    outgoing, incoming = (
+        multiplier(in_safe_range(graph, way)) for way in (projection, projection.reversed())
+    )
 
     def operator(vector: Floats) -> Floats:
-        return multiply(incoming, multiply(outgoing, vector))
+        return incoming(outgoing(vector))
 
     authorities = _lanczos(operator, _equal_scores(graph), max_steps // 2, TOLERANCE)
-    return authorities, multiply(outgoing, authorities.vector)
+    return authorities, outgoing(authorities.vector)
 
 
 def _equal_scores(graph: Graph) -> Floats:
@@ -98,7 +97,7 @@ def _lanczos(operator: Operator, vector: Floats, max_steps: int, tolerance: floa
         directions = kept if is_whole else (direction for direction, _, _ in _basis(operator, vector))
         combined = np.zeros(len(vector))
         for share, direction in zip(shares, directions, strict=False):
-            combined += share * direction
+            add_multiple(combined, share, direction)
         vector = np.abs(combined) / length(combined)
         steps += len(shares) * (1 if is_whole else 2) + 1
     return found
@@ -109,15 +108,13 @@ def _basis(operator: Operator, vector: Floats) -> Iterator[tuple[Floats, float, 
     previous, beside = np.zeros(len(vector)), 0.0
     while True:
         image = operator(vector)
-        previous *= beside
-        image -= previous
+        add_multiple(image, -beside, previous)
         diagonal = dot(image, vector)
-        image -= np.multiply(vector, diagonal, out=previous)
+        add_multiple(image, -diagonal, vector)
         beside = length(image)
         yield vector, diagonal, beside
-        image /= beside
-        previous[:] = vector
-        vector = image
+        image *= 1 / beside
+        previous, vector = vector, image
 
 
 def _basis_shares(

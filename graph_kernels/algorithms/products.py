@@ -1,5 +1,8 @@
 """Products of an adjacency matrix with a vector, the same on any number of threads."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numba import prange
 
@@ -9,15 +12,34 @@ from graph_kernels.intrinsics import signed, unsigned
 from graph_kernels.jit import kernel
 from graph_kernels.threads import thread_count
 
+# So many rows stay in the cache together.
+_BLOCK = 1024
+
+Operator = Callable[[Floats], Floats]
+
 
 def multiply(rows: Adjacency, vector: Floats) -> Floats:
     """For each node, the weighted sum of its neighbours' items."""
+    return _multiply(rows, np.arange(len(vector), dtype=np.uint32), vector)
+
+
+def multiplier(rows: Adjacency) -> Operator:
+    """For many products. Each block's rows are read by rising length, so that their ends are predicted."""
+    lengths = np.minimum(np.diff(rows.offsets), 0xFF).astype(np.uint8)
+    order = np.arange(len(lengths), dtype=np.uint32)
+    whole = len(lengths) - len(lengths) % _BLOCK
+    places = np.argsort(lengths[:whole].reshape(-1, _BLOCK), axis=1, kind="stable")
+    order[:whole] = (places + order[:whole:_BLOCK, None]).ravel()
+    return partial(_multiply, rows, order)
+
+
+def _multiply(rows: Adjacency, order: Indices, vector: Floats) -> Floats:
     product = np.empty(len(vector))
     shares = thread_count(4 * len(rows.neighbors))
     if shares == 1:
-        _multiply_rows(*rows, vector, 0, len(vector), product)
+        _multiply_rows(*rows, order, vector, product)
     else:
-        _multiply_in_parallel(*rows, vector, shares, product)
+        _multiply_in_parallel(*rows, order, vector, shares, product)
     return product
 
 
@@ -31,16 +53,21 @@ def length(vector: Floats) -> float:
 
 
 @kernel()
+def add_multiple(total: Out[Floats], factor: float, vector: Floats) -> None:
+    for item in range(len(total)):
+        total[item] += factor * vector[item]
+
+
+@kernel()
 def _multiply_rows(
     offsets: Indices,
     neighbors: Indices,
     weights: Floats,
+    order: Indices,
     vector: Floats,
-    first: int,
-    last: int,
     product: Out[Floats],
 ) -> None:
-    for row in range(unsigned(first), unsigned(last)):
+    for row in order:
         total = 0.0
         if len(weights):
             for entry in range(offsets[row], offsets[row + unsigned(1)]):
@@ -53,9 +80,15 @@ def _multiply_rows(
 
 @kernel(parallel=True)
 def _multiply_in_parallel(
-    offsets: Indices, neighbors: Indices, weights: Floats, vector: Floats, shares: int, product: Out[Floats]
+    offsets: Indices,
+    neighbors: Indices,
+    weights: Floats,
+    order: Indices,
+    vector: Floats,
+    shares: int,
+    product: Out[Floats],
 ) -> None:
     for share in prange(shares):
         first = len(vector) * signed(share) // shares
         last = len(vector) * (signed(share) + 1) // shares
-        _multiply_rows(offsets, neighbors, weights, vector, first, last, product)
+        _multiply_rows(offsets, neighbors, weights, order[first:last], vector, product)

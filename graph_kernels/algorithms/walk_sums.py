@@ -10,7 +10,7 @@ import numpy as np
 
 from graph_kernels.algorithms.degree import row_strengths
 from graph_kernels.algorithms.eigenvectors import TOLERANCE, eigenvector, is_acyclic
-from graph_kernels.algorithms.products import length, multiply
+from graph_kernels.algorithms.products import length, multiplier
 from graph_kernels.arrays import Floats
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.adjacency import Adjacency, adjacency
@@ -41,15 +41,25 @@ def katz_alpha(graph: Graph, projection: Projection, wanted: float | None, max_s
     if alpha * float(row_strengths(incoming, False).max(initial=0)) < 1 or is_acyclic(graph, projection):
         return alpha
     found = eigenvector(graph, projection, max_steps, _EIGENVALUE_TOLERANCE)
-    largest = found.eigenvalue
-    if scaled := in_safe_range(graph, projection).weights.max(initial=0):
-        largest *= weight_range(graph, projection).highest / float(scaled)
+    largest = found.eigenvalue * _weight_scale(graph, projection)
     if wanted is None:
         return alpha if alpha * largest < 1 - _EIGENVALUE_TOLERANCE else _SHARE_OF_LIMIT / largest
     if alpha * largest >= 1 and found.residual <= _EIGENVALUE_TOLERANCE:
         message = f"Katz centrality diverges on this graph unless alpha is below about {1 / largest:.3g}."
         raise CodedError("NOT_CONVERGED", message)
     return alpha
+
+
+def safe_alpha(graph: Graph, projection: Projection) -> float:
+    """One at which every term is smaller than the last."""
+    heaviest_row = float(row_strengths(in_safe_range(graph, projection.reversed()), False).max())
+    return _SHARE_OF_LIMIT / heaviest_row / _weight_scale(graph, projection)
+
+
+def _weight_scale(graph: Graph, projection: Projection) -> float:
+    """What `in_safe_range` divides by."""
+    scaled = float(in_safe_range(graph, projection).weights.max(initial=0))
+    return weight_range(graph, projection).highest / scaled if scaled else 1.0
 
 
 def katz(graph: Graph, projection: Projection, alpha: float, max_steps: int) -> WalkSums:
@@ -76,11 +86,11 @@ def _sum_series(incoming: Adjacency, shares: Floats | float, max_steps: int) -> 
     """The sums, the steps taken, and a bound on each sum's error relative to itself."""
     term = np.ones(len(incoming.offsets) - 1)
     sums = np.zeros(len(term))
-    steps, largest = 0, 1.0
+    steps, largest, multiply = 0, 1.0, multiplier(incoming)
     while TOLERANCE / 2 < largest < np.inf and steps < max_steps:
         sums += term
         term *= shares
-        term = multiply(incoming, term)
+        term = multiply(term)
         largest = float(term.max(initial=0))
         steps += 1
     if not (largest < 1 and np.isfinite(sums).all()):

@@ -42,7 +42,7 @@ from runtime.tools.paging import Row
 
 # A method expected to take longer is refused, unless strict=true.
 PATIENCE_SECONDS = 60
-_WORK_PER_SECOND = 8_000_000
+WORK_PER_SECOND = 8_000_000
 
 
 class Size(NamedTuple):
@@ -53,6 +53,10 @@ class Size(NamedTuple):
     arguments: Any
     # None while the lane is picked, when only the counts are known.
     graph: Graph | None = None
+
+    @classmethod
+    def of(cls, analysis: Analysis, arguments: Any) -> "Size":
+        return cls(analysis.graph.num_nodes, analysis.graph.num_edges, arguments, analysis.graph)
 
     def degrees(self) -> Floats:
         """In plus out. Without the graph, one node stands for all, with the mean."""
@@ -107,7 +111,7 @@ class Method:
     # Adds the time and memory of building NetworkX's graph, and turns its exceptions into coded errors.
     networkx: bool = False
     # The expected time on one core. It picks the lane.
-    seconds: Seconds = field(default=per_element(1 / _WORK_PER_SECOND))
+    seconds: Seconds = field(default=per_element(1 / WORK_PER_SECOND))
     # A sentence that a refusal offers.
     cheaper: str = "Narrow the graph with a filter or subgraph_extraction."
 
@@ -133,7 +137,7 @@ def method_tool(
             # Unless its filters leave little it will be refused, and should not queue for that.
             return least
         memory_bytes = least.memory_bytes + (networkx_bytes(size.nodes, size.edges) if method.networkx else 0)
-        return Estimate(max(least.work, method.expected_seconds(size) * _WORK_PER_SECOND), memory_bytes)
+        return Estimate(max(least.work, method.expected_seconds(size) * WORK_PER_SECOND), memory_bytes)
 
     def declare(function: Callable[[Any, Any], Any]) -> Tool:
         arguments = _with_methods(get_type_hints(function)["arguments"], methods, default)
@@ -229,7 +233,7 @@ def _check_suitable(method: Method, analysis: Analysis, arguments: Any) -> None:
     name, graph = arguments.method, analysis.graph
     if method.direction == "directed" and analysis.undirected:
         raise unsuitable(f"{name} needs a directed graph, and this one is undirected or is treated as such.")
-    size = Size(graph.num_nodes, graph.num_edges, arguments, graph)
+    size = Size.of(analysis, arguments)
     check_patience(size, method.expected_seconds(size), method.cheaper)
     if method.rule == "refused" and arguments.parallel_edges is None:
         kinds = ", counting reciprocal ones" * (analysis.undirected and graph.is_directed)

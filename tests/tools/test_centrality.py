@@ -90,6 +90,15 @@ def test_closeness_and_harmonic(ask_about, kind, weights):
             )
 
 
+def test_katz_by_default_answers_on_a_long_heavy_path(ask_about):
+    ask = ask_about(graph_of(500, np.arange(499), np.arange(1, 500), [100] * 499))
+    assert "alpha was 0.0085" in ask("katz")["evidence"]["notes"][-1]
+    assert ask.scores("katz") == close(
+        nx.katz_centrality_numpy(ask.oracle(rule="sum"), 0.0085, weight="weight")
+    )
+    assert ask.refusal("katz", alpha=0.1).code == "NOT_CONVERGED"
+
+
 def test_closeness_over_several_batches(ask_about):
     ask = ask_about(random_graph(700, 1200))
     assert ask.scores("closeness") == close(nx.closeness_centrality(ask.oracle()))

@@ -3,7 +3,8 @@ import math
 import networkx as nx
 import pytest
 
-from tests.support.graphs import STORAGE, every_kind, graph_of, random_graph
+from runtime.tools.algorithms import extremes
+from tests.support.graphs import STORAGE, every_kind, graph_of, path_graph, random_graph
 from tests.support.methods import Asker, askers, from_networkx
 
 TOOL = "distance_measures"
@@ -49,6 +50,27 @@ def test_undirected_measures_are_networkxs(tmp_path, kind):
             else nx.girth(graph)
         )
         assert (ask.value("girth") or math.inf) == girth
+
+
+@pytest.mark.parametrize("kind", ["undirected", "directed"])
+def test_bounds_alone_find_the_center_and_periphery(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(extremes, "_FEWEST_ROUNDS", 200)
+    monkeypatch.delattr("graph_kernels.algorithms.eccentricity.distance_sums")
+    for seed in range(6):
+        graph = nx.connected_watts_strogatz_graph(120, 4, seed / 20, seed=seed)
+        if kind == "directed":
+            graph = nx.compose(nx.DiGraph(graph.edges), nx.cycle_graph(120, nx.DiGraph))
+        ask = Asker(tmp_path, TOOL, from_networkx(graph))
+        assert ask.nodes("center") == sorted(nx.center(ask.oracle()))
+        assert ask.nodes("periphery") == sorted(nx.periphery(ask.oracle()))
+
+
+def test_a_center_is_refused_only_if_bounds_cannot_settle_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(extremes, "_NODE_SEARCH_SECONDS", 0)
+    line = Asker(tmp_path, TOOL, path_graph(100_001, kind="undirected"))
+    assert (line.nodes("center"), line.nodes("periphery")) == ([50_000], [0, 100_000])
+    ring = Asker(tmp_path, TOOL, graph_of(100_000, range(100_000), [*range(1, 100_000), 0]))
+    assert ring.refusal("center").code == "TOO_EXPENSIVE"
 
 
 def test_the_girth_of_simple_graphs(tmp_path):

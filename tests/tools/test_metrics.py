@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from graph_kernels.graph.container import Graph
-from runtime.tools.algorithms import metrics
+from runtime.tools.algorithms import extremes
 from tests.support.graphs import STORAGE, every_kind, graph_of, multigraph, random_graph, random_graphs
 from tests.support.methods import Asker
 from tests.support.tools import Bench
@@ -55,7 +55,7 @@ def test_diameter_and_radius(ask_about, kind, weights):
 def test_a_diameter_that_bounds_cannot_settle(ask_about, monkeypatch):
     ask = ask_about(graph_of(300, np.arange(300), np.roll(np.arange(300), 1), kind="undirected"))
     assert (ask.value("diameter"), ask.value("radius")) == (150, 150)
-    monkeypatch.setattr(metrics, "_SEARCH_SECONDS", 0)
+    monkeypatch.setattr(extremes, "_SEARCH_SECONDS", 0)
     evidence = ask("diameter")["evidence"]
     assert evidence["exactness"] == "bounded"
     assert "from 150 to" in evidence["notes"][-1]

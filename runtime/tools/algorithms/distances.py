@@ -10,29 +10,19 @@ from graph_kernels.arrays import Floats
 from graph_kernels.errors import CodedError
 from graph_kernels.tables import Order, Table
 from runtime.tools.algorithms.connectedness import check_connected
-from runtime.tools.algorithms.sampling import shared_search_seconds
+from runtime.tools.algorithms.extremes import DIAMETER_IS_QUICKER, EXTREME_NODES, nodes_at
+from runtime.tools.algorithms.sampling import all_pairs_seconds
 from runtime.tools.analysis import Analysis, AnalysisArguments
-from runtime.tools.answers import node_table, score_table
+from runtime.tools.answers import score_table
 from runtime.tools.context import Context
 from runtime.tools.methods import (
     Answer,
     Answered,
     Method,
-    Size,
     method_tool,
     run_method,
     unsuitable,
 )
-
-# Sums of the same weights, added in different orders, differ by less than this share.
-_TIE = 1e-12
-
-
-def _eccentricities(analysis: Analysis, arguments: Any) -> Floats:
-    from graph_kernels.algorithms.eccentricity import eccentricities
-
-    check_connected(analysis, arguments.method)
-    return eccentricities(analysis.graph, analysis.projection)
 
 
 def _total_distances(analysis: Analysis, arguments: Any) -> Floats:
@@ -43,29 +33,17 @@ def _total_distances(analysis: Analysis, arguments: Any) -> Floats:
     return distance_sums(analysis.graph, analysis.projection.reversed()).total
 
 
-def _nodes_at(analysis: Analysis, values: Floats, extreme: float) -> Answer:
-    nodes = np.flatnonzero(np.abs(values - extreme) <= _TIE * extreme)
-    return Answer(float(extreme), node_table(analysis, nodes, value=values[nodes]))
-
-
-def _center(analysis: Analysis, arguments: Any) -> Answer:
-    values = _eccentricities(analysis, arguments)
-    return _nodes_at(analysis, values, values.min())
-
-
-def _periphery(analysis: Analysis, arguments: Any) -> Answer:
-    values = _eccentricities(analysis, arguments)
-    return _nodes_at(analysis, values, values.max())
-
-
 def _eccentricity(analysis: Analysis, arguments: Any) -> Answer:
-    values = _eccentricities(analysis, arguments)
+    from graph_kernels.algorithms.eccentricity import eccentricities
+
+    check_connected(analysis, arguments.method)
+    values = eccentricities(analysis.graph, analysis.projection)
     return Answer(table=Table(analysis.graph.names, {"value": values}, Order("value")))
 
 
 def _barycenter(analysis: Analysis, arguments: Any) -> Answer:
     values = _total_distances(analysis, arguments)
-    return _nodes_at(analysis, values, values.min())
+    return nodes_at(analysis, values, values.min())
 
 
 def _wiener_index(analysis: Analysis, arguments: Any) -> Answer:
@@ -168,27 +146,23 @@ def _estrada_index(analysis: Analysis, _: Any) -> Answer:
     return Answer(index)
 
 
-def _all_pairs_seconds(size: Size) -> float:
-    return size.nodes * shared_search_seconds(size)
-
-
 _DISTANCE = Method(
     _eccentricity,
     "min",
     "cost",
     weighted_by_default=False,
-    seconds=_all_pairs_seconds,
-    cheaper="global_metrics finds the diameter and the radius far sooner.",
+    seconds=all_pairs_seconds,
+    cheaper=DIAMETER_IS_QUICKER,
 )
 _DISTANCE_SUM = replace(_DISTANCE, cheaper="node_centrality can estimate closeness from samples.")
 _NEIGHBOR_DEGREE = Method(_average_neighbor_degree, "refused", "strength", weighted_by_default=False)
 _METHODS = {
-    "center": replace(_DISTANCE, function=_center),
-    "periphery": replace(_DISTANCE, function=_periphery),
+    "center": EXTREME_NODES,
+    "periphery": EXTREME_NODES,
     "eccentricity": _DISTANCE,
     "barycenter": replace(_DISTANCE_SUM, function=_barycenter),
     "wiener_index": replace(_DISTANCE_SUM, function=_wiener_index),
-    "global_efficiency": Method(_global_efficiency, direction="undirected", seconds=_all_pairs_seconds),
+    "global_efficiency": Method(_global_efficiency, direction="undirected", seconds=all_pairs_seconds),
     "local_efficiency": Method(
         _local_efficiency,
         direction="undirected",

@@ -1,51 +1,18 @@
 """Single numbers that describe a whole graph."""
 
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from runtime.tools.algorithms.connectedness import check_connected
 from runtime.tools.algorithms.degrees import degrees_in_view, refuse_huge
-from runtime.tools.algorithms.sampling import search_seconds, shared_search_seconds
+from runtime.tools.algorithms.extremes import EXTREME_DISTANCE
 from runtime.tools.analysis import Analysis, AnalysisArguments
 from runtime.tools.context import Context
-from runtime.tools.methods import Answer, Answered, Method, Size, method_tool, run_method
-
-# How long the searches for a diameter or radius may take on one core.
-_SEARCH_SECONDS = 30
-_FEWEST_ROUNDS = 8
-_ROUND_OVERHEAD_SECONDS = 1e-4
+from runtime.tools.methods import Answer, Answered, Method, method_tool, run_method
 
 
 def _density(analysis: Analysis, _: AnalysisArguments) -> Answer:
     num_nodes = analysis.graph.num_nodes
     ends = float(degrees_in_view(analysis, "out").sum())
     return Answer(ends / (num_nodes * (num_nodes - 1)) if num_nodes > 1 else 0.0)
-
-
-def _extreme_distance(analysis: Analysis, arguments: Any) -> Answer:
-    from graph_kernels.algorithms.eccentricity import eccentricities, extreme_eccentricity
-
-    check_connected(analysis, arguments.method)
-    graph, projection, greatest = analysis.graph, analysis.projection, arguments.method == "diameter"
-    size = Size(graph.num_nodes, graph.num_edges, arguments, graph)
-    from_every_node = graph.num_nodes * shared_search_seconds(size)
-    # Bounds get as long as a search from every node would take, so the two together take at most twice that.
-    seconds = from_every_node if arguments.strict else min(from_every_node, _SEARCH_SECONDS)
-    rounds = max(_FEWEST_ROUNDS, int(seconds / (search_seconds(size) + _ROUND_OVERHEAD_SECONDS)))
-    lower, upper = extreme_eccentricity(graph, projection, greatest=greatest, max_rounds=rounds)
-    if lower < upper and from_every_node <= seconds:
-        lower = upper = float((np.max if greatest else np.min)(eccentricities(graph, projection)))
-    value = lower if greatest else upper
-    value = value if analysis.weighted else int(value)
-    if lower == upper:
-        return Answer(value)
-    analysis.notes.append(
-        f"The search stopped knowing that the {arguments.method} is from {lower:g} to {upper:g}. "
-        "Pass strict=true to settle it."
-    )
-    return Answer(value, facts={"exactness": "bounded"})
 
 
 def _transitivity(analysis: Analysis, _: AnalysisArguments) -> Answer:
@@ -82,17 +49,10 @@ def _degree_assortativity(analysis: Analysis, _: AnalysisArguments) -> Answer:
     return Answer(value)
 
 
-def _extreme_seconds(size: Size) -> float:
-    return min(
-        _SEARCH_SECONDS, 2 * _FEWEST_ROUNDS * search_seconds(size) + size.nodes * shared_search_seconds(size)
-    )
-
-
-_EXTREME = Method(_extreme_distance, "min", "cost", weighted_by_default=False, seconds=_extreme_seconds)
 _METHODS = {
     "density": Method(_density, "native"),
-    "diameter": _EXTREME,
-    "radius": _EXTREME,
+    "diameter": EXTREME_DISTANCE,
+    "radius": EXTREME_DISTANCE,
     "transitivity": Method(_transitivity),
     "average_clustering": Method(_average_clustering, "max", "strength", weighted_by_default=False),
     "degree_assortativity": Method(

@@ -42,12 +42,16 @@ def shared_search_seconds(size: Size) -> float:
     return search_seconds(size) * min(1, depth / _SEARCHES_AT_ONCE)
 
 
+def all_pairs_seconds(size: Size) -> float:
+    return size.nodes * shared_search_seconds(size)
+
+
 def sampled_method(function: Any, per_source: Seconds, takes: tuple[str, ...] = ()) -> Method:
     """The row for `function(analysis, arguments, sources)`, which returns a table."""
 
     def run(analysis: Analysis, arguments: SampledArguments) -> Answer:
         graph = analysis.graph
-        count = _num_sources(Size(graph.num_nodes, graph.num_edges, arguments, graph), per_source)
+        count = _num_sources(Size.of(analysis, arguments), per_source)
         sources: Indices = np.arange(graph.num_nodes, dtype=np.uint32)
         facts = {}
         if count < graph.num_nodes:

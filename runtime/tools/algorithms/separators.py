@@ -31,7 +31,7 @@ def _needs_no_cut(analysis: Analysis) -> bool:
 
 
 def _check_patience(analysis: Analysis, arguments: Any) -> None:
-    size = Size(analysis.graph.num_nodes, analysis.graph.num_edges, arguments)
+    size = Size.of(analysis, arguments)
     check_patience(size, _FLOW_FROM_EACH_NODE(size), _CHEAPER)
 
 

@@ -97,6 +97,7 @@ def _k_truss(analysis: Analysis, arguments: SubgraphArguments) -> Answer:
 
 
 def _largest_component(analysis: Analysis, arguments: SubgraphArguments) -> Answer:
+    analysis.undirected |= not arguments.strong
     return _part(analysis, arguments, components(analysis).labels == 0)
 
 
@@ -130,8 +131,6 @@ def subgraph_extraction(context: Context, arguments: SubgraphArguments) -> Subgr
     back. `filter` keeps what the filters pass. Cores count edges in and out; k_truss ignores direction."""
     from graph_kernels.graph.subgraph import lost_splits, settled, subgraph
 
-    if arguments.method == "largest_component" and not arguments.strong:
-        arguments = arguments.model_copy(update={"treat_as_undirected": True})
     reply = run_method(_METHODS, context, arguments)
     number = reply["evidence"].graph_version
     if arguments.create_version:

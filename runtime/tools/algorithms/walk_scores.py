@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graph_kernels.errors import CodedError
 from graph_kernels.graph.names import find_node
 from graph_kernels.tables import Order, Table
 from runtime.tools.algorithms.connectedness import components
@@ -77,13 +78,21 @@ def _article_rank(analysis: Analysis, arguments: Any) -> Answer:
 
 
 def _katz(analysis: Analysis, arguments: Any) -> Answer:
-    from graph_kernels.algorithms.walk_sums import USUAL_ALPHA, katz, katz_alpha
+    from graph_kernels.algorithms.walk_sums import USUAL_ALPHA, katz, katz_alpha, safe_alpha
 
     max_steps = _max_steps(analysis, arguments)
     alpha = katz_alpha(analysis.graph, analysis.projection, arguments.alpha, max_steps)
+    try:
+        found = katz(analysis.graph, analysis.projection, alpha, max_steps)
+    except CodedError:
+        if arguments.alpha is not None:
+            raise
+        # Along a long one-way path the terms can overflow before they shrink, whatever the eigenvalue.
+        alpha = safe_alpha(analysis.graph, analysis.projection)
+        found = katz(analysis.graph, analysis.projection, alpha, max_steps)
     if arguments.alpha is None and alpha != USUAL_ALPHA:
         analysis.notes.append(f"alpha was {alpha!r}, since the usual {USUAL_ALPHA} diverges on this graph.")
-    return _bounded_answer(analysis, katz(analysis.graph, analysis.projection, alpha, max_steps))
+    return _bounded_answer(analysis, found)
 
 
 def _eigenvector(analysis: Analysis, arguments: Any) -> Answer:
