@@ -123,7 +123,7 @@ def run(only: Sequence[str] = (), patience: float = 5) -> None:
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
         sweep = _Sweep(server, patience)
         print(
-            "| Tool | Method | Graph | Edges | A tenth, ms | All, ms | Growth | Over NetworkX | On a million |"
+            "| Tool | Method | Graph | Edges | A tenth, ms | All, ms | Growth | To NetworkX | On a million |"
         )
         print("|---|---|---|--:|--:|--:|--:|--:|---|")
         for tool, method, _ in every_method("", "", ""):
