@@ -16,6 +16,10 @@ class CodedError(Exception):
     def __str__(self) -> str:
         return self.message
 
+    def within(self, what: str, name: str) -> "CodedError":
+        """The same failure, saying in which of several inputs it lies."""
+        return CodedError(self.code, f"In {what} {quoted(name)}: {self.message}")
+
 
 class NeedsWorker(Exception):
     """A look-up would take unbounded time, so it must run where it can be stopped."""

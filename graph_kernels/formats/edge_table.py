@@ -1,4 +1,4 @@
-"""Delimited text with one edge in each row: CSV, TSV, SNAP and KONECT lists, and triples."""
+"""A table with one edge in each row, such as CSV, TSV, SNAP and KONECT lists, and triples."""
 
 from dataclasses import replace
 
@@ -6,25 +6,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graph_kernels.arrays import Bytes, Floats, Indices
+from graph_kernels.arrays import Floats, Indices
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.dialect import DIRECTIONS, declaration, leading_comments
+from graph_kernels.formats.directions import declare_directions, direction_column, two_way_rows
 from graph_kernels.formats.doubts import ask_about_count_line, note_float_ids, note_shared_numbers
 from graph_kernels.formats.numbers import BadCell, parse_reals
 from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.formats.properties import read_properties
 from graph_kernels.formats.roles import Roles, assign_roles
-from graph_kernels.formats.signatures import refuse_other_text
+from graph_kernels.formats.rows import Rows
+from graph_kernels.formats.source import Source
 from graph_kernels.formats.table import Table, read_table
-from graph_kernels.formats.text import decode
+from graph_kernels.formats.typed_rows import TypedRows
 from graph_kernels.graph.assembly import Parts
 from graph_kernels.graph.transforms import WEIGHTS_FILLED
 
 
-def read_delimited(content: Bytes, options: ReadOptions, reading: Reading) -> Parts:
-    text = decode(content, options.encoding, reading)
+def read_delimited(source: Source) -> Parts:
+    text, options, reading = source.text, source.options, source.reading
     opening = text.opening()
-    refuse_other_text(opening)
     declared = declaration(leading_comments(opening))
     if declared in ("sym", "asym", "bip"):
         options = options.model_copy(update={"delimiter": options.delimiter or " ", "format": "edgelist"})
@@ -42,30 +43,27 @@ def read_delimited(content: Bytes, options: ReadOptions, reading: Reading) -> Pa
 def edges_of(table: Table, options: ReadOptions, reading: Reading) -> Parts:
     if not len(table.rows):
         raise CodedError("INVALID_FILE", "The only row is a header. If it is an edge, pass `header`=false.")
-    if table.rows.widths.min() < 2:
+    if isinstance(table.rows, Rows) and table.rows.widths.min() < 2:
         row = int(table.rows.widths.argmin())
         message = (
             f"Line {table.rows.line(row)}, {quoted(table.rows[row:].sample[0][0])}, has one cell, but an "
             f"edge needs a source and a target. The `delimiter` was taken to be {table.delimiter!r}."
         )
         raise CodedError("INVALID_FILE", message)
-    roles = assign_roles(table, options)
+    roles = assign_roles(table, options, direction_column(table))
     table, names, codes = _endpoints(table, roles, reading)
     parts = Parts(names, codes[:, 0], codes[:, 1], names_are_distinct=True)
     note_float_ids(names, reading)
     note_shared_numbers(table, roles, reading)
     if roles.weight is not None:
         parts.weights, parts.notes = _weights(table, roles.weight, options)
-    if roles.type is not None:
-        types = read_types(table, roles.type)
-        # Gephi's edge tables give the direction in a column called Type.
-        if [name.lower() for name in types.dictionary[:2].to_pylist()] in (["directed"], ["undirected"]):
-            parts.declared_directed = DIRECTIONS[types.dictionary[0].as_py().lower()]
-            reading.note(f"Column {quoted(table.names[roles.type])} gives the direction.")
-        else:
-            parts.edge_data = {"type": types}
+    if roles.type is not None and len((types := read_types(table, roles.type)).dictionary):
+        parts.edge_data = {"type": types}
     others = [column for column in range(len(table.names)) if column not in vars(roles).values()]
     parts.edge_properties = read_properties(table, others, options, reading)
+    if roles.direction is not None:
+        declare_directions(parts, two_way_rows(table, roles.direction), options)
+        reading.note(f"Column {quoted(table.names[roles.direction])} gives the direction.")
 
     reading.source_column, reading.target_column = table.names[roles.source], table.names[roles.target]
     if roles.type is not None and parts.edge_data:
@@ -95,7 +93,7 @@ def _endpoints(table: Table, roles: Roles, reading: Reading) -> tuple[Table, pa.
     """The table without the rows that are no edges, the names, and each row's two indices."""
     rows = table.rows
     names, codes = rows.encode(roles.source, roles.target)
-    if table.has_header:
+    if table.has_header and isinstance(rows, Rows):
         # Files joined end to end repeat their header.
         source, target = (pc.index(names, table.names[end]).as_py() for end in (roles.source, roles.target))
         if min(source, target) >= 0:
@@ -117,6 +115,8 @@ def _endpoints(table: Table, roles: Roles, reading: Reading) -> tuple[Table, pa.
 
 
 def _weights(table: Table, column: int, options: ReadOptions) -> tuple[Floats | None, tuple[str, ...]]:
+    if isinstance(table.rows, TypedRows) and (numbers := table.rows.numbers_in(column)) is not None:
+        return numbers, ()
     cells = table.rows.strings(column)
     try:
         weights = parse_reals(cells, options.decimal, table.delimiter)
@@ -128,8 +128,8 @@ def _weights(table: Table, column: int, options: ReadOptions) -> tuple[Floats | 
         if not pc.max(pc.binary_length(cells)).as_py():
             return None, ()
         # In a bare list, leaving the weight off is the usual way to say 1.
-        may_omit = not table.has_header or table.delimiter == " "
-        fits = pc.or_(weights.is_valid(), pa.array((table.rows.widths <= column) & may_omit))
+        may_omit = not table.has_header or table.delimiter == " " or table.lists_edges
+        fits = pc.or_(weights.is_valid(), pa.array(table.rows.is_left_off(column) & may_omit))
         if fits.false_count:
             raise BadCell(cells, fits, "is empty or not a number. Fill it in, or pass `default_weight`")
     except BadCell as bad:

@@ -1,34 +1,50 @@
 """The way in: a file or typed text becomes a graph, with an account of how it was read."""
 
-import gzip
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
-from graph_kernels.arrays import Bytes
 from graph_kernels.errors import CodedError, quoted
-from graph_kernels.formats.edge_table import read_delimited
-from graph_kernels.formats.limits import MAX_UNPACKED_BYTES, check_limit
-from graph_kernels.formats.node_table import read_node_table
+from graph_kernels.formats.columnar import read_columnar
+from graph_kernels.formats.edge_table import edges_of, read_delimited
+from graph_kernels.formats.excel import Workbook
+from graph_kernels.formats.gexf import read_gexf
+from graph_kernels.formats.gml import read_gml
+from graph_kernels.formats.graphml import read_graphml
+from graph_kernels.formats.json_graphs import read_json
+from graph_kernels.formats.matrix_market import read_matrix_market
+from graph_kernels.formats.node_table import read_node_table, starts_with_names
 from graph_kernels.formats.npz import read_npz
 from graph_kernels.formats.options import Reading, ReadOptions
+from graph_kernels.formats.pajek import read_pajek
 from graph_kernels.formats.properties import describe_types
-from graph_kernels.formats.signatures import refuse_other_bytes, refuse_other_extension
+from graph_kernels.formats.source import Source, open_source
+from graph_kernels.formats.tabular import table_in
 from graph_kernels.formats.typed_edges import read_typed_edges
 from graph_kernels.graph.assembly import Parts, assemble
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.transforms import concatenate
 
-READERS: dict[str, Callable[[Bytes, ReadOptions, Reading], Parts]] = {
+_EDGE_SHEETS = ("edges", "links", "relationships")
+_NODE_SHEETS = ("nodes", "vertices")
+_ROLES = ("source_column", "target_column", "weight_column", "type_column")
+
+
+def _read_columns(source: Source) -> Parts:
+    return edges_of(read_columnar(source), source.options, source.reading)
+
+
+READERS: dict[str, Callable[[Source], Parts]] = {
     "delimited": read_delimited,
-    "csv": read_delimited,
-    "tsv": read_delimited,
-    "edgelist": read_delimited,
-    "triples": read_delimited,
+    "excel": read_delimited,
+    "parquet": _read_columns,
+    "arrow": _read_columns,
+    "json": read_json,
     "npz": read_npz,
+    "graphml": read_graphml,
+    "gexf": read_gexf,
+    "gml": read_gml,
+    "pajek": read_pajek,
+    "mtx": read_matrix_market,
 }
 
 
@@ -41,14 +57,25 @@ def read_graph(
     onto: Graph | None = None,
 ) -> tuple[Graph, Reading]:
     """Reads the file at `path`, which its user calls `filename`, appended to `onto` if that is given."""
-    content, reading = _open(path, filename, options.format)
-    if options.format:
-        options = options.model_copy(update={"format": reading.format})
-    parts = READERS[reading.format](content, options, reading)
-    del content
+    source = open_source(path, filename, options)
+    reading = source.reading
+    if reading.format == "excel":
+        book = Workbook(source)
+        source = book.sheet(book.choose(options.sheet, *_EDGE_SHEETS))
+        if book.named(*_NODE_SHEETS) not in (None, reading.sheet):
+            nodes_file = nodes_file or (path, filename)
+    parts = READERS[reading.format](source)
+    del source
+    if reading.format == "excel":
+        reading.encoding = reading.delimiter = None
+    _check_roles_were_used(options, reading)
     data_set = filename.lower().partition(".")[0]
     graph, reading.direction_reason = assemble(parts, options.directed, data_set=data_set, onto=onto)
+    if parts.declared_directed is not None and parts.declared_directed != graph.is_directed:
+        declared = "directed" if parts.declared_directed else "undirected"
+        reading.note(f"The file declares itself {declared}, which was overruled.")
     reading.edge_properties = describe_types(parts.edge_properties)
+    reading.node_properties = describe_types(parts.node_properties)
     if nodes_file is not None:
         graph = _with_node_table(graph, nodes_file, options, reading)
     _note_unused_types(graph, options, reading)
@@ -68,6 +95,13 @@ def _finish(graph: Graph, reading: Reading) -> tuple[Graph, Reading]:
     return graph, reading
 
 
+def _check_roles_were_used(options: ReadOptions, reading: Reading) -> None:
+    given = [role for role in _ROLES if getattr(options, role) is not None]
+    if given and reading.format in ("npz", "graph_data.v1", "mtx"):
+        message = f"A file in {reading.format} format has no columns. Leave out `{given[0]}`."
+        raise CodedError("INVALID_ARGUMENT", message)
+
+
 def _note_unused_types(graph: Graph, options: ReadOptions, reading: Reading) -> None:
     properties = {name.casefold() for name in (*graph.edge_properties, *graph.node_properties)}
     if unused := [name for name in options.column_types or {} if name.strip().casefold() not in properties]:
@@ -77,47 +111,20 @@ def _note_unused_types(graph: Graph, options: ReadOptions, reading: Reading) -> 
 def _with_node_table(
     graph: Graph, nodes_file: tuple[Path, str], options: ReadOptions, reading: Reading
 ) -> Graph:
+    shared = options.model_dump(include={"encoding", "comments", "decimal"})
     try:
-        content, _ = _open(*nodes_file, None)
-        refuse_other_bytes(content[:512].tobytes())
-        parts = read_node_table(content, graph.names, options, reading)
-        reading.node_properties = describe_types(parts.node_properties)
-        return concatenate(graph, assemble(parts)[0])
+        source = open_source(*nodes_file, ReadOptions(**shared))
+        if source.reading.format == "excel":
+            book = Workbook(source)
+            source = book.sheet(book.named(*_NODE_SHEETS) or book.choose(None))
+        table = table_in(source, starts_with_names(graph.names))
+        parts = read_node_table(table, graph.names, options, source.reading)
     except CodedError as error:
-        raise CodedError(error.code, f"In the node table {quoted(nodes_file[1])}: {error.message}") from None
-
-
-def _open(path: Path, filename: str, stated_format: str | None) -> tuple[Bytes, Reading]:
-    """The file's unpacked bytes, and a reading that has its format."""
-    stated_format = (stated_format or "").strip(". ").lower()
-    if stated_format and stated_format not in READERS:
-        message = f"`format` {quoted(stated_format)} cannot be read. The formats are {', '.join(READERS)}."
-        raise CodedError("UNSUPPORTED_FORMAT", message)
-    extension = Path(filename.lower().removesuffix(".gz")).suffix[1:]
-    if not stated_format:
-        refuse_other_extension(extension)
-    check_limit(path.stat().st_size, MAX_UNPACKED_BYTES, "bytes in a file")
-    with pa.memory_map(str(path)) as mapped:
-        content = np.frombuffer(mapped.read_buffer(), np.uint8)
-    compression = "gzip" if content[:2].tobytes() == b"\x1f\x8b" else None
-    if compression:
-        content = _gunzip(path)
-    opening = content[:512].tobytes()
-    name = stated_format or (
-        "npz" if opening.startswith(b"PK\x03\x04") or extension == "npz" else "delimited"
-    )
-    if name != "npz":
-        refuse_other_bytes(opening)
-    return content, Reading(format=name, compression=compression)
-
-
-def _gunzip(path: Path) -> Bytes:
-    unpacked = bytearray()
-    try:
-        with gzip.open(path) as stream:
-            while block := stream.read(1 << 22):
-                unpacked += block
-                check_limit(len(unpacked), MAX_UNPACKED_BYTES, "unpacked bytes")
-    except (OSError, EOFError, zlib.error):
-        raise CodedError("INVALID_FILE", "The gzip file is damaged or cut short. Upload it again.") from None
-    return np.frombuffer(unpacked, np.uint8)
+        raise error.within("the node table", nodes_file[1]) from None
+    reading.node_key_column = source.reading.node_key_column
+    reading.node_properties |= describe_types(parts.node_properties)
+    for skipped in source.reading.skipped:
+        reading.skip(f"node table: {skipped.reason}", skipped.count, skipped.first_line)
+    for note in source.reading.notes:
+        reading.note(f"Node table: {note}")
+    return concatenate(graph, assemble(parts)[0])

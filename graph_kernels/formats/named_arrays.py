@@ -9,12 +9,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from graph_kernels.errors import CodedError, quoted
+from graph_kernels.formats.columns import as_text, column_of
 from graph_kernels.formats.limits import MAX_UNNAMED_NODES, check_limit
 from graph_kernels.formats.options import Reading
 from graph_kernels.graph.assembly import Parts, check_indices
 
 Array = NDArray[Any]
 
+MISSING = "missing."
 _NAME_KEYS = ("node_names", "id2node")
 _SPLIT = re.compile(r"split_.+|(train|val|valid|test)_(idx|index|nodes|edges?|edge_index)(_neg)?")
 
@@ -40,11 +42,11 @@ def parts_from_arrays(arrays: dict[str, Array], reading: Reading) -> Parts:
         reading.weight_column = "edge_weight"
     parts.node_data, parts.edge_data = (
         {
-            field: convert(key, _aligned(key, arrays.pop(key), count, unit))
+            field: _aligned(key, take_column(arrays, key, convert), count, unit)
             for key, (field, convert) in keys.items()
             if key in arrays
         }
-        for keys, count, unit in ((_NODE_KEYS, len(names), "nodes"), (_EDGE_KEYS, edges.shape[1], "edges"))
+        for keys, count, unit in ((NODE_KEYS, len(names), "nodes"), (EDGE_KEYS, edges.shape[1], "edges"))
     )
     parts.splits = {
         key.removeprefix("split_"): _split(key, arrays.pop(key), len(names))
@@ -54,6 +56,31 @@ def parts_from_arrays(arrays: dict[str, Array], reading: Reading) -> Parts:
     if arrays:
         reading.note(f"Arrays with unknown names were not read: {quoted(', '.join(arrays), 200)}.")
     return parts
+
+
+def is_known(key: str) -> bool:
+    plain = ("edge_index", "edge_weight", "num_nodes", "directed", *_NAME_KEYS, *NODE_KEYS, *EDGE_KEYS)
+    return key.removeprefix(MISSING) in plain or bool(_SPLIT.fullmatch(key))
+
+
+def take_column(arrays: dict[str, Array], key: str, convert: Callable[[str, Array], pa.Array]) -> pa.Array:
+    """With nulls where a mask called `missing.<key>` says."""
+    if not arrays[key].ndim:
+        raise _invalid(key, "must hold a value for each node or edge")
+    column = convert(key, arrays.pop(key))
+    if (missing := arrays.pop(MISSING + key, None)) is None:
+        return column
+    mask = _aligned(MISSING + key, _mask(MISSING + key, missing), len(column), "values")
+    return column.take(pa.array(np.arange(len(column)), mask=np.asarray(mask)))
+
+
+def plain_column(key: str, array: Array) -> pa.Array:
+    if array.dtype.kind not in "biufM":
+        return _texts(key, array)
+    try:
+        return pa.array(array) if array.ndim == 1 else _lists(key, array)
+    except pa.ArrowException:
+        raise _invalid(key, f"holds {array.dtype}, which no property can") from None
 
 
 def _invalid(key: str, problem: str) -> CodedError:
@@ -68,7 +95,7 @@ def _names(arrays: dict[str, Array], edges: Array) -> pa.Array:
         if key in arrays:
             names = _vector(key, arrays.pop(key))
             return _texts(key, names if stated is None else _aligned(key, names, stated.item(), "nodes"))
-    lengths = [len(arrays[key]) for key in _NODE_KEYS if key in arrays and arrays[key].ndim]
+    lengths = [len(arrays[key]) for key in NODE_KEYS if key in arrays and arrays[key].ndim]
     highest = int(edges.max()) if edges.size else -1
     count = stated.item() if stated is not None else lengths[0] if lengths else max(highest + 1, 0)
     check_limit(count, MAX_UNNAMED_NODES, "nodes numbered from 0 (give sparse ids as `node_names`)")
@@ -83,9 +110,9 @@ def _direction(arrays: dict[str, Array]) -> bool | None:
     return bool(directed.item())
 
 
-def _aligned(key: str, array: Array, count: int, unit: str) -> Array:
-    if array.shape[:1] != (count,):
-        raise _invalid(key, f"has shape {array.shape}, but there are {count:,} {unit}")
+def _aligned(key: str, array: Any, count: int, unit: str) -> Any:
+    if len(array) != count:
+        raise _invalid(key, f"has {len(array):,} items, but there are {count:,} {unit}")
     return array
 
 
@@ -96,6 +123,9 @@ def _vector(key: str, array: Array) -> Array:
 
 
 def _texts(key: str, array: Array) -> pa.Array:
+    if array.dtype.hasobject:
+        # Only JSON gives these.
+        return as_text(column_of(_vector(key, array).tolist()))
     if array.size and array.dtype.kind not in "USiu":
         raise _invalid(key, f"must hold text or whole numbers, not {array.dtype}")
     try:
@@ -151,14 +181,14 @@ def _split(key: str, array: Array, num_nodes: int) -> pa.Array:
 
 Fields = dict[str, tuple[str, Callable[[str, Array], pa.Array]]]
 
-_NODE_KEYS: Fields = {
+NODE_KEYS: Fields = {
     "node_feat": ("features", _features),
     "node_label": ("label", _labels),
     "node_type": ("type", _types),
     "node_text": ("text", _texts),
     **{mask: (mask, _mask) for mask in ("train_mask", "val_mask", "test_mask")},
 }
-_EDGE_KEYS: Fields = {
+EDGE_KEYS: Fields = {
     "edge_feat": ("features", _features),
     "edge_label": ("label", _labels),
     "edge_type": ("type", _types),

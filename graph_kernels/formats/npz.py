@@ -3,34 +3,28 @@
 import math
 import zipfile
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graph_kernels.arrays import Bytes
 from graph_kernels.errors import CodedError, quoted
-from graph_kernels.formats.limits import MAX_COLUMNS, MAX_UNPACKED_BYTES, check_limit
-from graph_kernels.formats.named_arrays import parts_from_arrays
-from graph_kernels.formats.options import Reading, ReadOptions
+from graph_kernels.formats.limits import MAX_ARRAYS, MAX_UNPACKED_BYTES, check_limit
+from graph_kernels.formats.named_arrays import parts_from_arrays, plain_column, take_column
+from graph_kernels.formats.property_arrays import attach_properties
 from graph_kernels.formats.signatures import unsupported
+from graph_kernels.formats.source import Source
 from graph_kernels.graph.assembly import Parts
 
 
-def read_npz(content: Bytes, options: ReadOptions, reading: Reading) -> Parts:
-    if unusable := options.model_dump(exclude_defaults=True).keys() & {
-        "source_column",
-        "target_column",
-        "weight_column",
-        "type_column",
-    }:
-        raise CodedError("INVALID_ARGUMENT", f"An NPZ file has no columns. Leave out `{min(unusable)}`.")
+def read_npz(source: Source) -> Parts:
     try:
-        with zipfile.ZipFile(pa.BufferReader(pa.py_buffer(content))) as archive:
+        with zipfile.ZipFile(source.stream()) as archive:
             members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
             if not members:
-                raise unsupported("ZIP or Excel")
-            check_limit(len(members), MAX_COLUMNS, "arrays")
+                raise unsupported("ZIP")
+            check_limit(len(members), MAX_ARRAYS, "arrays")
             check_limit(sum(member.file_size for member in members), MAX_UNPACKED_BYTES, "unpacked bytes")
             arrays = {
                 member.filename.removesuffix(".npy"): _read_array(archive, member) for member in members
@@ -41,7 +35,18 @@ def read_npz(content: Bytes, options: ReadOptions, reading: Reading) -> Parts:
     except Exception as error:
         message = f"This is not a whole NPZ file ({quoted(str(error))}). Save it again with numpy.savez."
         raise CodedError("INVALID_FILE", message) from None
-    return parts_from_arrays(arrays, reading)
+    types = arrays.pop("property_types", None)
+    properties = {kind: _take_properties(arrays, f"{kind}_property.") for kind in ("node", "edge")}
+    parts = parts_from_arrays(arrays, source.reading)
+    attach_properties(
+        parts, properties, types if types is None else str(types), source.options, source.reading
+    )
+    return parts
+
+
+def _take_properties(arrays: dict[str, NDArray[Any]], prefix: str) -> dict[str, pa.Array]:
+    keys = [key for key in arrays if key.startswith(prefix)]
+    return {unquote(key.removeprefix(prefix)): take_column(arrays, key, plain_column) for key in keys}
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
-ColumnType = Literal["text", "integer", "real", "decimal", "boolean", "date", "timestamp"]
+ColumnType = Literal["text", "integer", "real", "decimal", "boolean", "date", "timestamp", "list"]
 Column = Annotated[StrictInt, Field(ge=1)] | str | None
 
 _COLUMN = "by header name, or by position counted from 1"
@@ -18,13 +18,13 @@ class ReadOptions(BaseModel):
     directed: bool | None = Field(
         None, description="Whether edges run one way. Left out: as the file declares, else by its structure."
     )
-    format: str | None = Field(
-        None, description="csv, tsv, edgelist, triples (source, relation, target) or npz. Left out: detected."
-    )
+    format: str | None = Field(None, description="Such as csv, edgelist, triples or gml. Left out: detected.")
     source_column: Column = Field(None, description=f"The column where edges start, {_COLUMN}.")
     target_column: Column = Field(None, description=f"The column where edges end, {_COLUMN}.")
     weight_column: Column = Field(None, description=f"The column of edge weights, {_COLUMN}.")
     type_column: Column = Field(None, description=f"The column of edge types or relations, {_COLUMN}.")
+    name_column: str | None = Field(None, description="The node attribute or column that names the nodes.")
+    sheet: str | None = Field(None, description="The sheet of an Excel workbook.")
     header: bool | None = Field(None, description="Whether the first row names the columns.")
     column_types: dict[str, ColumnType] | None = Field(
         None, description="Types of property columns, by name. A text column is never taken as the weight."
@@ -53,6 +53,7 @@ class Reading(BaseModel):
 
     format: str
     compression: str | None = None
+    sheet: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
     header: bool | None = None

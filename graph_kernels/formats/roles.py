@@ -15,9 +15,10 @@ class Roles:
     target: int
     weight: int | None
     type: int | None
+    direction: int | None
 
 
-def assign_roles(table: Table, options: ReadOptions) -> Roles:
+def assign_roles(table: Table, options: ReadOptions, direction: int | None) -> Roles:
     arguments = ("source_column", "target_column", "weight_column", "type_column")
     given = [
         None if (column := getattr(options, name)) is None else table.find(column, name) for name in arguments
@@ -26,7 +27,8 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
     if len(set(taken)) < len(taken):
         raise CodedError("INVALID_ARGUMENT", "One column is given two roles. Give each role its own column.")
     source, target, weight, kind = given
-    free = [column for column in range(len(table.names)) if column not in taken]
+    direction = None if direction in taken else direction
+    free = [column for column in range(len(table.names)) if column not in (*taken, direction)]
     if source is None or target is None:
         source, target = _endpoints(table, free, source, target, options)
     free = [column for column in free if column not in (source, target)]
@@ -37,7 +39,7 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
         weight = _weight_column(
             table, [column for column in free if column not in (kind, *texts)], (source, target)
         )
-    return Roles(source, target, weight, kind)
+    return Roles(source, target, weight, kind, direction)
 
 
 def _endpoints(

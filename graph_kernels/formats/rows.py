@@ -1,25 +1,24 @@
 """Rows of text cells, from which columns are drawn without a Python object for each row."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from graph_kernels.arrays import Bytes, Indices, Integers, Out
+from graph_kernels.arrays import Bytes, Indices, Integers, Mask, Out
 from graph_kernels.errors import CodedError
 from graph_kernels.formats.interning import SEED, intern
-from graph_kernels.formats.limits import MAX_CELLS, MAX_COLUMNS, check_limit
+from graph_kernels.formats.limits import MAX_CELLS, check_limit, check_table_size
 from graph_kernels.formats.options import Reading
 from graph_kernels.formats.splitting import QUOTE, count_breaks, split
 from graph_kernels.formats.text import Text
 from graph_kernels.jit import kernel
 
-_SAMPLE_ROWS = 200
-_SAMPLE_CELL_BYTES = 200
-
-Mask = NDArray[np.bool_]
+SAMPLE_ROWS = 200
+SAMPLE_CELL_BYTES = 200
 
 
 @kernel()
@@ -44,8 +43,25 @@ def _gather(data: Bytes, starts: Indices, ends: Indices, cells: Indices, offsets
     return gathered
 
 
+class SkippableRows(ABC):
+    # What a message calls a row.
+    unit = "Line"
+
+    @abstractmethod
+    def __getitem__(self, kept: Mask) -> Self: ...
+
+    @abstractmethod
+    def line(self, row: int) -> int: ...
+
+    def without(self, unwanted: Mask, reason: str, reading: Reading) -> Self:
+        if not unwanted.any():
+            return self
+        reading.skip(reason, int(unwanted.sum()), self.line(int(unwanted.argmax())))
+        return self[~unwanted]
+
+
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Rows(SkippableRows):
     """Row r has `widths[r]` cells, from cell `firsts[r]` on. The last of all cells is an empty spare."""
 
     text: Text
@@ -57,14 +73,8 @@ class Rows:
     def __len__(self) -> int:
         return len(self.firsts)
 
-    def __getitem__(self, selection: slice | Mask) -> "Rows":
-        return replace(self, firsts=self.firsts[selection], widths=self.widths[selection])
-
-    def without(self, unwanted: Mask, reason: str, reading: Reading) -> "Rows":
-        if not unwanted.any():
-            return self
-        reading.skip(reason, int(unwanted.sum()), self.line(int(unwanted.argmax())))
-        return self[~unwanted]
+    def __getitem__(self, kept: slice | Mask) -> Self:
+        return replace(self, firsts=self.firsts[kept], widths=self.widths[kept])
 
     def line(self, row: int) -> int:
         return self.text.line_of(int(self.starts[self.firsts[row]]))
@@ -74,14 +84,12 @@ class Rows:
         """The first rows, with long cells cut short."""
         data, rows = self.text.data.data, []
         for first, width in zip(
-            *(part[:_SAMPLE_ROWS].tolist() for part in (self.firsts, self.widths)), strict=True
+            *(part[:SAMPLE_ROWS].tolist() for part in (self.firsts, self.widths)), strict=True
         ):
             spans = zip(
                 *(part[first : first + width].tolist() for part in (self.starts, self.ends)), strict=True
             )
-            rows.append(
-                [str(data[start:end][:_SAMPLE_CELL_BYTES], "utf-8", "ignore") for start, end in spans]
-            )
+            rows.append([str(data[start:end][:SAMPLE_CELL_BYTES], "utf-8", "ignore") for start, end in spans])
         return rows
 
     def strings(self, column: int) -> pa.Array:
@@ -93,6 +101,9 @@ class Rows:
     def is_filled(self, column: int) -> Mask:
         cells = self._cells(column)
         return self.ends[cells] > self.starts[cells]
+
+    def is_left_off(self, column: int) -> Mask:
+        return self.widths <= column
 
     def opens_with(self, column: int, marks: bytes) -> Mask:
         """Which rows have one of `marks` at the start of this column, not counting quoted cells."""
@@ -140,7 +151,5 @@ def split_rows(text: Text, delimiter: str, allow_comments: bool, reading: Readin
     spare = int(firsts[count])
     starts[spare] = ends[spare] = text.stop
     widths = np.diff(firsts[: count + 1])
-    widest = int(widths.max(initial=0))
-    check_limit(widest, MAX_COLUMNS, "columns")
-    check_limit(widest * count, MAX_CELLS, "cells (rows times columns)")
+    check_table_size(count, int(widths.max(initial=0)))
     return Rows(text, starts[: spare + 1], ends[: spare + 1], firsts[:count], widths)

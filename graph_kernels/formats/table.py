@@ -1,4 +1,4 @@
-"""A delimited text as a table: rows of cells under named columns."""
+"""A table: rows of cells under named columns, from delimited text or from typed columns."""
 
 import re
 from collections.abc import Callable
@@ -6,24 +6,30 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.dialect import detect_delimiter, leading_comments
 from graph_kernels.formats.header import starts_with_header
 from graph_kernels.formats.layout import header_in_comment, take_header, usual_width
+from graph_kernels.formats.limits import check_table_size
 from graph_kernels.formats.options import ColumnType, Reading, ReadOptions
 from graph_kernels.formats.rows import Rows, split_rows
 from graph_kernels.formats.text import Text
+from graph_kernels.formats.typed_rows import TypedRows
 from graph_kernels.formats.vocabulary import MISSING
 
 
 @dataclass(frozen=True)
 class Table:
-    rows: Rows
+    rows: Rows | TypedRows
     # Distinct. A column that the file does not name is `column_N`.
     names: list[str]
     has_header: bool
+    # Empty if the rows are typed.
     delimiter: str
+    # Whether these are the edges of a graph file, where any attribute may be left off.
+    lists_edges: bool = False
 
     @cached_property
     def samples(self) -> list[list[str]]:
@@ -63,7 +69,23 @@ class Table:
         return ", ".join(shown) + (", …" if len(shown) < len(self.names) else "")
 
     def place(self, row: int, column: int) -> str:
-        return f"Line {self.rows.line(row)}, column {quoted(self.names[column], 40)}"
+        return f"{self.rows.unit} {self.rows.line(row)}, column {quoted(self.names[column], 40)}"
+
+
+def typed_table(
+    columns: list[tuple[str, pa.Array]],
+    reading: Reading,
+    *,
+    unit: str = "Row",
+    spells_dates: bool = False,
+) -> Table:
+    if not columns:
+        raise CodedError("INVALID_FILE", "There are no columns: the input is empty.")
+    names, arrays = map(list, zip(*columns, strict=True))
+    check_table_size(len(arrays[0]), len(arrays))
+    reading.header = any(names) and not _are_numbered(names)
+    rows = TypedRows(arrays, np.arange(1, len(arrays[0]) + 1), unit, spells_dates)
+    return Table(rows, _distinct(names if reading.header else [""] * len(names)), reading.header, "")
 
 
 def read_table(
@@ -82,8 +104,7 @@ def read_table(
     if names is None and options.header is None:
         names = header_in_comment(leading_comments(opening), delimiter, rows)
     reading.header = names is not None
-    # pandas numbers the columns when it knows no names.
-    if names == [*map(str, range(len(names or ())))]:
+    if names and _are_numbered(names):
         names = None
     # Without a header, the third column may be left out of any number of rows.
     width = len(names) if names else max(usual_width(rows), min(3, int(rows.widths.max(initial=0))))
@@ -91,6 +112,11 @@ def read_table(
         width = max(width, sorted(map(len, rows.sample))[len(rows.sample) * 3 // 4])
     _check_widths(rows, width, delimiter)
     return Table(rows, _distinct(names or [""] * width), names is not None, delimiter)
+
+
+def _are_numbered(names: list[str]) -> bool:
+    """pandas numbers the columns when it knows no names."""
+    return names == [*map(str, range(len(names)))]
 
 
 def _check_widths(rows: Rows, width: int, delimiter: str) -> None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from graph_kernels.arrays import Bytes
 from graph_kernels.errors import CodedError, quoted
+from graph_kernels.formats.limits import MAX_FILE_BYTES, check_limit
 from graph_kernels.formats.options import Reading
 from graph_kernels.formats.splitting import LINE_FEED, RETURN
 from graph_kernels.formats.words import PADDING
@@ -50,6 +51,7 @@ def decode(content: Bytes, encoding: str | None, reading: Reading) -> Text:
     reading.encoding = encoding or "utf-8"
     if encoding or not _is_utf8(content):
         content = np.frombuffer(_transcode(content.tobytes(), encoding, reading), np.uint8)
+        check_limit(len(content), MAX_FILE_BYTES, "bytes of text as UTF-8")
     data = np.concatenate([content, np.full(1 + PADDING, LINE_FEED, np.uint8)])
     text = Text(data, 3 * (content[:3].tobytes() == _BYTE_ORDER_MARK), len(content) + 1)
     if data.min() == 0:

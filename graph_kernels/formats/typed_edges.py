@@ -10,7 +10,7 @@ from graph_kernels.formats.edge_table import edges_of
 from graph_kernels.formats.limits import MAX_TYPED_CHARACTERS, check_limit
 from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.formats.rows import split_rows
-from graph_kernels.formats.signatures import refuse_other_text
+from graph_kernels.formats.signatures import by_text
 from graph_kernels.formats.table import Table
 from graph_kernels.formats.text import decode
 from graph_kernels.formats.typed_line import ONE_WAY, TWO_WAY, split_line
@@ -23,7 +23,11 @@ _SAY_HOW = "Write `source target` or `source target weight` on each line, and qu
 def read_typed_edges(typed: str, reading: Reading) -> Parts:
     check_limit(len(typed), MAX_TYPED_CHARACTERS, "characters of typed edges (upload a file instead)")
     typed = typed.removeprefix("\ufeff")
-    refuse_other_text(typed)
+    if other := by_text(typed[:4096]):
+        message = (
+            f"This text is in {other} format. Store it with upload_file, then call load_graph_from_upload."
+        )
+        raise CodedError("UNSUPPORTED_FORMAT", message)
     if re.search("[\0\ud800-\udfff]", typed):
         raise CodedError("INVALID_FILE", "The text holds a NUL or half of a surrogate pair. Remove it.")
     lines = [line.strip() for line in re.split(r"\r\n?|\n", typed)]

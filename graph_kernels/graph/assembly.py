@@ -34,6 +34,11 @@ class Parts:
     splits: Columns = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
+    @classmethod
+    def without_edges(cls, distinct_names: pa.Array) -> "Parts":
+        no_edges = np.empty(0, np.uint32)
+        return cls(distinct_names, no_edges, no_edges, names_are_distinct=True)
+
 
 def assemble(
     parts: Parts, directed: bool | None = None, *, data_set: str = "", onto: Graph | None = None

@@ -71,6 +71,8 @@ def _as_integers(columns: Iterable[pa.Array]) -> Iterator[Integers]:
         if pa.types.is_fixed_size_list(column.type):
             places = range(column.type.list_size)
             yield from _as_integers(pc.list_element(column, place) for place in places)
+        elif pa.types.is_nested(column.type):
+            yield from _as_integers([pa.array(map(repr, column.to_pylist()), pa.large_string())])
         elif column.type == pa.int64() and not column.null_count:
             yield column.to_numpy()
         else:

@@ -81,8 +81,8 @@ def _upload_estimate(arguments: UploadArguments, manifest: Manifest) -> Estimate
     starts_session=True,
 )
 def load_graph_from_upload(context: Context, arguments: UploadArguments) -> Loaded:
-    """Makes a graph from an uploaded edge list (CSV, TSV, SNAP and the like) or NPZ file, as a new active
-    version. The layout is detected; where it is ambiguous the error names the argument that settles it."""
+    """Makes a graph from an uploaded file (CSV, Excel, Parquet, JSON, NPZ, GraphML, GEXF, GML, Pajek, MTX,
+    SNAP), as a new version. The layout is detected; an error names any argument that is needed."""
     from graph_kernels.formats.load import read_graph
 
     context.report(0.1, "Reading the file")

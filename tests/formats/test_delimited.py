@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from graph_kernels.formats import load as load_module
+from graph_kernels.formats import source
 from tests.formats.edges import edges
 
 CLEAN = "source,target,weight\nZoë,Bo,1.5\nBo,Cy,2\n"
@@ -172,13 +172,8 @@ def test_a_question_names_the_argument_that_settles_it(load, content, message, o
         ("manager,amount\nann,1.5\n", "AMBIGUOUS"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "INVALID_FILE.*cut short"),
         ("a," * 2000 + "a", "LIMIT_EXCEEDED.*1,024 columns"),
-        ('{"nodes": [], "links": []}', "UNSUPPORTED.*JSON"),
-        ("[[1, 2], [2, 3]]", "UNSUPPORTED.*JSON"),
-        ('*Vertices 2\n1 "a"\n2 "b"\n', "UNSUPPORTED.*Pajek"),
         ("digraph G {\na -> b\n}\n", "UNSUPPORTED.*Graphviz"),
-        ('<?xml version="1.0"?><graphml/>'.encode("utf-16"), "UNSUPPORTED.*GraphML"),
         ("a b {'weight': 3}\n", "UNSUPPORTED.*NetworkX"),
-        (b"PAR1\x15\x04", "UNSUPPORTED.*Parquet"),
         (b"\x80\x04\x95", "UNSUPPORTED.*pickle"),
     ],
 )
@@ -200,7 +195,7 @@ def test_wrong_arguments(load, options):
 
 
 def test_unpacking_stops_at_the_limit(load, monkeypatch):
-    monkeypatch.setattr(load_module, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(source, "MAX_UNPACKED_BYTES", 1000)
     assert load.refusal(gzip.compress(b"a b\n" * 1000)).startswith("LIMIT_EXCEEDED")
 
 

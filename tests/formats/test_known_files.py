@@ -12,10 +12,6 @@ CASES = sorted((Path(__file__).parents[1] / "cases").glob("*/expect.json"))
 def test_case(load, case):
     expected = json.loads(case.read_bytes())
     content = (case.parent / expected["file"]).read_bytes()
-    if expected["file"].endswith((".gml", ".mtx")):
-        assert load.refusal(content, expected["file"]).startswith("UNSUPPORTED_FORMAT")
-        assert load.refusal(content, "renamed.txt").startswith("UNSUPPORTED_FORMAT")
-        return
     graph, _ = load(content, expected["file"], **expected.get("load", {}))
     assert (graph.num_nodes, graph.num_edges) == (expected["nodes"], expected["edges"])
     assert set(expected["has_nodes"]) <= set(graph.names.to_pylist())
@@ -41,7 +37,19 @@ def test_openflights_needs_its_columns_named(load):
 
 
 @pytest.mark.parametrize(
-    "name", ["karate.gml", "celegansneural.gml", "les-miserables.gexf", "football.graphml", "chesapeake.mtx"]
+    ("name", "nodes", "edges", "direction", "first", "total_weight"),
+    [
+        ("karate.gml", 34, 78, "undirected", "1", None),
+        ("celegansneural.gml", 297, 2359, "directed", "1", 8819),
+        ("les-miserables.gexf", 77, 254, "undirected", "Myriel", 820),
+        ("football.graphml", 115, 613, "undirected", "n0", None),
+        ("chesapeake.mtx", 39, 170, "undirected", "1", None),
+    ],
 )
-def test_other_formats_are_known_by_their_content(load, name):
-    assert load.refusal(public_graph(name).read_bytes(), "edges.csv").startswith("UNSUPPORTED_FORMAT")
+def test_other_formats_are_known_by_their_content(load, name, nodes, edges, direction, first, total_weight):
+    graph, _ = load(public_graph(name).read_bytes(), "edges.csv")
+    assert (graph.num_nodes, graph.num_edges, graph.semantic_type) == (nodes, edges, direction)
+    assert (graph.names[0].as_py(), None if graph.weights is None else graph.weights.sum()) == (
+        first,
+        total_weight,
+    )

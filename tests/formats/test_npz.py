@@ -105,7 +105,7 @@ def test_a_header_that_claims_more_than_is_there_is_refused(load):
 
 
 def test_other_archives_are_not_taken_for_npz(load):
-    assert load.refusal(archive_of("xl/workbook.xml", "<a/>")).startswith("UNSUPPORTED_FORMAT")
+    assert load.refusal(archive_of("edges.csv", "<a/>")).startswith("UNSUPPORTED_FORMAT")
 
 
 def test_the_unpacked_size_is_limited(load, monkeypatch):

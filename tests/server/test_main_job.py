@@ -215,7 +215,7 @@ def test_every_analysis_agrees_with_networkx_on_multigraphs(api, seed):
 
 
 @pytest.mark.parametrize(
-    "case", sorted(path.parent for path in CASES.glob("*/edges.*")), ids=lambda case: case.name
+    "case", sorted(path.parent for path in CASES.glob("*/expect.json")), ids=lambda case: case.name
 )
 def test_files_that_are_often_misread_give_the_right_answers(api, case):
     expected, session = json.loads((case / "expect.json").read_text()), api.new_session()

@@ -11,11 +11,7 @@ from tests.support.graphs import WEIGHTS, every_kind, graph_of, projected, rando
 from tests.support.tools import Bench
 
 CASES = Path(__file__).parents[1] / "cases"
-FLOW_CASES = [
-    path
-    for path in sorted(CASES.glob("*/expect.json"))
-    if "max_flow" in path.read_text() and path.with_name("edges.csv").exists()
-]
+FLOW_CASES = [path for path in sorted(CASES.glob("*/expect.json")) if "max_flow" in path.read_text()]
 
 
 def edges_of(bench, reply, column):

@@ -1,0 +1,65 @@
+"""Any file that holds a table: delimited text, Parquet, Arrow, Excel, or JSON records."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from graph_kernels.errors import CodedError
+from graph_kernels.formats.columnar import read_columnar
+from graph_kernels.formats.excel import Workbook
+from graph_kernels.formats.json_values import json_table, parse_json
+from graph_kernels.formats.options import Reading, ReadOptions
+from graph_kernels.formats.properties import read_properties
+from graph_kernels.formats.rows import Rows
+from graph_kernels.formats.source import Source, open_source
+from graph_kernels.formats.table import Table, read_table
+from graph_kernels.formats.vocabulary import is_quantity
+
+
+class TypedTable(NamedTuple):
+    # Of the sheet, or of the file without its extensions.
+    name: str
+    table: pa.Table
+    reading: Reading
+
+
+def read_typed_tables(path: Path, filename: str, options: ReadOptions) -> list[TypedTable]:
+    """One table, or one for each sheet of a workbook unless `sheet` is given.
+
+    Columns have the types that properties have, and are in one chunk. Of the options, those for the dialect,
+    `header` and `column_types` apply.
+    """
+    source = open_source(path, filename, options)
+    if source.reading.format != "excel":
+        stem = Path(filename[:-3] if filename.lower().endswith(".gz") else filename).stem
+        return [_typed(stem, source)]
+    book, tables = Workbook(source), []
+    for name in [book.choose(options.sheet)] if options.sheet else book.names:
+        source.reading = Reading(format="excel", compression=source.reading.compression)
+        try:
+            tables.append(_typed(name, book.sheet(name)))
+        except CodedError as error:
+            raise error.within("the sheet", name) from None
+    return tables
+
+
+def _typed(name: str, source: Source) -> TypedTable:
+    table = table_in(source, lambda rows: not all(map(is_quantity, filter(None, rows.sample[0]))))
+    columns = read_properties(table, range(len(table.names)), source.options, source.reading)
+    nothing = pa.nulls(len(table.rows), pa.large_string())
+    typed = pa.table({column: columns.get(column, nothing) for column in table.names})
+    return TypedTable(name, typed, source.reading)
+
+
+def table_in(source: Source, is_header: Callable[[Rows], bool]) -> Table:
+    """For a workbook, `source` is one of its sheets."""
+    kind = source.reading.format
+    if kind in ("delimited", "excel"):
+        return read_table(source.text, source.options, source.reading, is_header)
+    if kind in ("parquet", "arrow"):
+        return read_columnar(source)
+    if kind == "json":
+        return json_table(parse_json(source), source)
+    raise CodedError("UNSUPPORTED_FORMAT", f"This is a graph in {kind} format, where a table is needed.")
