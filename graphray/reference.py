@@ -7,6 +7,7 @@ from runtime.tools.analysis import AnalysisArguments
 from runtime.tools.catalog import CATALOG, listed
 from runtime.tools.declaration import Tool
 from runtime.tools.schemas import schema_of
+from runtime.tools.toolsets import toolset_of
 
 _OPENING = """# Tools
 
@@ -42,7 +43,7 @@ def _section(tool: Tool, shared: dict[str, Any]) -> list[str]:
     )
     return [
         f"## {tool.name}\n",
-        f"{tool.description}\n",
+        f"{tool.description} Toolset: `{toolset_of(tool)}`.\n",
         _arguments(tool.full_input_schema, shared),
         closing and f"{closing}\n",
     ]

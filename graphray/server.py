@@ -8,7 +8,7 @@ from contextlib import suppress
 from actors.installation import Installation
 from actors.launcher import check_ports, embedded_ray
 from runtime.config import Settings
-from runtime.data_folder import admin_key, admin_key_path, claimed, drop_doubtful_cache
+from runtime.data_folder import address_path, admin_key, admin_key_path, claimed, drop_doubtful_cache
 from runtime.store.migrate import prepare_store
 
 _USUAL_START_SECONDS = 10
@@ -19,6 +19,7 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
     """Returns after Ctrl-C or SIGTERM, leaving no process."""
     with suppress(KeyboardInterrupt), claimed(settings.data_dir):
         check_ports(settings)
+        address_path(settings.data_dir).write_text(settings.url())
         blobs = prepare_store(settings)
         admin_key(settings)
         drop_doubtful_cache(blobs.cache)
@@ -39,8 +40,7 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
 
 
 def _greeting(settings: Settings) -> str:
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    urls = [f"http://{host}:{settings.port + replica}" for replica in range(settings.replicas)]
+    urls = [settings.url(replica) for replica in range(settings.replicas)]
     key_file = shlex.quote(str(admin_key_path(settings.data_dir)))
     key = "$GRAPHRAY_ADMIN_KEY" if settings.admin_key else f"$(cat {key_file})"
     return (

@@ -38,6 +38,8 @@ class CallOptions:
     # What makes a retry the same request, where that is not simply the arguments.
     identity: object = None
     staged: Blob | None = None
+    # Lets the caller follow or cancel the job before the call returns. Not with an idempotency key.
+    job_id: str | None = None
 
 
 class ToolCaller:
@@ -104,7 +106,7 @@ class ToolCaller:
         wait = 0 if in_background else min(options.wait, MAX_WAIT_SECONDS)
         longest = self._settings.call_deadline_seconds
         call = Call(
-            job_id=f"job_{digest(session, key)}" if key else new_id("job"),
+            job_id=f"job_{digest(session, key)}" if key else options.job_id or new_id("job"),
             tool=tool.name,
             arguments=arguments,
             deadline_at=time.time() + min(options.deadline_seconds or longest, longest),

@@ -24,6 +24,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from graph_kernels.errors import CodedError
 from runtime.replies import invalid_arguments
 from runtime.tenancy.quotas import Quotas
+from runtime.tenancy.scope import ScopeName
 
 
 def _split_commas(value: object) -> object:
@@ -47,6 +48,7 @@ def _share_of_memory(share: float) -> int:
 
 
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+Url = Annotated[str, Field(pattern=r"^https?://[^\s\"?#]+$")]
 
 
 class Settings(BaseSettings):
@@ -63,6 +65,7 @@ class Settings(BaseSettings):
     )
     database_url: SecretStr | None = None
     admin_key: SecretStr | None = None
+    public_url: Url | None = None
     allowed_hosts: Names = Field(default_factory=list)
     allowed_origins: Names = Field(default_factory=list)
 
@@ -87,6 +90,17 @@ class Settings(BaseSettings):
 
     otlp_endpoint: str | None = None
 
+    oidc_issuer: Url | None = None
+    oidc_audience: Names = Field(default_factory=list)
+    oidc_user_claim: str = "sub"
+    oidc_tenant_claim: str = "tenant"
+    oidc_tenant: ScopeName | None = None
+
+    def url(self, replica: int = 0) -> str:
+        """Where this machine reaches a replica."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port + replica}"
+
     @model_validator(mode="after")
     def _check_model(self) -> Self:
         form = r"(openai|anthropic):.+" + (r"|(?!(openai|anthropic):?$).+" if self.model_base_url else "")
@@ -103,12 +117,14 @@ def load_settings(**flags: Any) -> Settings:
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         settings = Settings(**given)
-        if settings.config is None:
-            return settings
-        from_file = tomllib.loads(settings.config.read_text("utf-8-sig"))
-        chosen = settings.model_dump(exclude_unset=True)
-        quotas = {**from_file.get("quotas", {}), **chosen.get("quotas", {})}
-        return Settings(**{**from_file, **chosen, "quotas": quotas})
+        if settings.config is not None:
+            from_file = tomllib.loads(settings.config.read_text("utf-8-sig"))
+            chosen = settings.model_dump(exclude_unset=True)
+            quotas = {**from_file.get("quotas", {}), **chosen.get("quotas", {})}
+            settings = Settings(**{**from_file, **chosen, "quotas": quotas})
+        if settings.oidc_issuer and not settings.oidc_audience:
+            raise ValueError("oidc_issuer needs oidc_audience, to refuse tokens meant for other services.")
+        return settings
     except ValidationError as error:
         problem = invalid_arguments(error.errors(include_input=False)).message
     except (OSError, ValueError, TypeError) as error:

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,10 +17,13 @@ from runtime.tenancy.administration import new_secret
 
 
 @contextmanager
-def claimed(data_dir: Path) -> Iterator[None]:
-    """Holds the folder against a second server. The kernel lets go if this process is killed."""
+def claimed(data_dir: Path, patience: float = 0.2) -> Iterator[None]:
+    """Holds the folder against a second server. The kernel lets go if this process is killed.
+
+    It waits a moment, in case `is_claimed` is only looking.
+    """
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = FileLock(data_dir / "server.lock", blocking=False)
+    lock = FileLock(data_dir / "server.lock", timeout=patience)
     try:
         lock.acquire()
     except Timeout:
@@ -30,6 +33,17 @@ def claimed(data_dir: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_claimed(data_dir: Path) -> bool:
+    with suppress(CodedError), claimed(data_dir, patience=0):
+        return False
+    return True
+
+
+def address_path(data_dir: Path) -> Path:
+    """Holds the URL of the folder's latest server."""
+    return data_dir / "server.url"
 
 
 def admin_key_path(data_dir: Path) -> Path:

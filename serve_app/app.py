@@ -17,14 +17,14 @@ from graph_kernels.errors import CodedError, quoted
 from runtime.replies import Reply, invalid_arguments
 from serve_app.backend import Backend
 from serve_app.guard import Guard
-from serve_app.http import administration, artifacts, events, files, operations, sessions, tools
+from serve_app.http import administration, artifacts, discovery, events, files, operations, sessions, tools
 from serve_app.http.openapi import describe_api
 from serve_app.http.wire import respond
-from serve_app.mcp.server import mcp_transport
+from serve_app.mcp.server import McpEndpoint
 
 
 def create_app(backend: Backend) -> FastAPI:
-    mcp = mcp_transport(backend)
+    mcp = McpEndpoint(backend)
     middleware = [Middleware(Guard, backend)]
     if origins := backend.settings.allowed_origins:
         middleware.insert(0, Middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"]))
@@ -32,7 +32,7 @@ def create_app(backend: Backend) -> FastAPI:
         title="graphray",
         version=version("graphray"),
         # The busiest route is matched first.
-        routes=[Route(tools.CALL_PATH, tools.call_tool, methods=["POST"]), Route("/mcp", mcp.asgi_app)],
+        routes=[Route(tools.CALL_PATH, tools.call_tool, methods=["POST"]), Route("/mcp", mcp)],
         middleware=middleware,
         exception_handlers={HTTPException: _routing_failure, RequestValidationError: _parameter_failure},
         lifespan=lambda app: mcp.run(),
@@ -42,7 +42,7 @@ def create_app(backend: Backend) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = backend
-    for module in (sessions, tools, files, artifacts, events, administration, operations):
+    for module in (sessions, tools, files, artifacts, events, administration, discovery, operations):
         app.include_router(module.router)
     app.openapi = cache(lambda: describe_api(app, backend.tools.catalog))  # type: ignore[method-assign]
     return app

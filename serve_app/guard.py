@@ -3,7 +3,7 @@
 import ipaddress
 import time
 
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from graph_kernels.errors import CodedError, quoted
@@ -12,12 +12,13 @@ from runtime.faults import explain
 from runtime.replies import Reply
 from runtime.telemetry import span
 from serve_app.backend import Backend
+from serve_app.http.discovery import METADATA_PATHS, challenge
 from serve_app.http.wire import claimed_scope, respond
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_JSON_BYTES = 32 * 2**20
 
-OPEN_PATHS = frozenset({"/health", "/ready", "/openapi.json"})
+OPEN_PATHS = frozenset({"/health", "/ready", "/openapi.json", *METADATA_PATHS})
 _LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "::1"})
 
 
@@ -49,7 +50,12 @@ class Guard:
                 if status:
                     # Breaking the connection is the only way left to show that the reply is incomplete.
                     raise
-                await respond(Reply.failure(explain(error)))(scope, receive, note_status)
+                refusal = respond(Reply.failure(explain(error)))
+                if refusal.status_code == 401:
+                    refusal.headers["WWW-Authenticate"] = challenge(
+                        HTTPConnection(scope), self._backend.settings
+                    )
+                await refusal(scope, receive, note_status)
             finally:
                 route = scope.get("graphray.route") or getattr(scope.get("route"), "path", "other")
                 request_span.update_name(route)

@@ -5,7 +5,7 @@ from graphray.reference import reference
 from runtime.config import Settings
 from runtime.tenancy.quotas import Quotas
 from runtime.tools.catalog import CATALOG, listed
-from serve_app.mcp.server import describe
+from serve_app.mcp.listing import describe
 
 DOCS = Path(__file__).parents[1] / "docs"
 

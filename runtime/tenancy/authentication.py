@@ -47,13 +47,20 @@ class Authenticator:
         self._admin_hash = keys.hash_secret(admin_key)
         self._remembered: dict[tuple[str, str | None, str | None], tuple[Caller, float]] = {}
         self._rate = RateLimiter()
+        self._issuer = None
+        if settings.oidc_issuer:
+            from runtime.tenancy.oidc import Issuer
+
+            self._issuer = Issuer(settings)
 
     async def identify(self, secret: str, tenant: str | None, user: str | None) -> Caller:
         """`tenant` and `user` are what the request claims, which only a gateway's key may do."""
         now = time.monotonic()
         caller, trusted_until = self._remembered.get((secret, tenant, user), (None, 0))
         if caller is None or now >= trusted_until:
-            caller, seconds = await self._database.read(self._look_up, secret, tenant, user)
+            is_token = secret.count(".") == 2 and not self._is_admin_key(keys.hash_secret(secret))
+            token = await self._issuer.verify(secret) if self._issuer and is_token else None
+            caller, seconds = await self._database.read(self._look_up, secret, token, tenant, user)
             if len(self._remembered) >= _MOST_REMEMBERED:
                 self._remembered.clear()
             self._remembered[secret, tenant, user] = (caller, now + seconds)
@@ -65,12 +72,17 @@ class Authenticator:
             raise CodedError("RATE_LIMITED", f"The tenant is over its requests_per_second of {limit:g}.")
 
     def _look_up(
-        self, connection: sa.Connection, secret: str, tenant: str | None, user: str | None
+        self,
+        connection: sa.Connection,
+        secret: str,
+        token: keys.Key | None,
+        tenant: str | None,
+        user: str | None,
     ) -> tuple[Caller, float]:
-        key = self._find_key(connection, keys.hash_secret(secret))
+        key = token or self._find_key(connection, keys.hash_secret(secret))
         lifetime = TRUST_SECONDS if key.expires_at is None else key.expires_at - time.time()
         if lifetime <= 0:
-            raise CodedError("UNAUTHENTICATED", "The key has expired.")
+            raise CodedError("UNAUTHENTICATED", f"The {'token' if token else 'key'} has expired.")
         if key.role == "gateway":
             if tenant is None or user is None:
                 raise CodedError(
@@ -88,8 +100,11 @@ class Authenticator:
         role = "member" if key.role == "gateway" else key.role
         return Caller(scope, role, record.quotas_over(self._defaults), secret), min(lifetime, TRUST_SECONDS)
 
+    def _is_admin_key(self, secret_hash: str) -> bool:
+        return hmac.compare_digest(secret_hash, self._admin_hash)
+
     def _find_key(self, connection: sa.Connection, secret_hash: str) -> keys.Key:
-        if hmac.compare_digest(secret_hash, self._admin_hash):
+        if self._is_admin_key(secret_hash):
             return keys.Key("admin", *OPERATOR_SCOPE, "operator", 0, None)
         if key := keys.find(connection, secret_hash):
             return key

@@ -39,6 +39,10 @@ LAYOUT_ARGUMENTS = (
     "default_weight",
 )
 
+CITING = (
+    "Cite an answer by its result_id and evidence. A reply that holds only a job_id is still running: "
+    "wait for it with get_job_result."
+)
 # For a model's prompt, beside the tools.
 TOOL_GUIDE = "\n".join(
     [

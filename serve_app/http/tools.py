@@ -12,6 +12,7 @@ from runtime.store import sessions
 from runtime.tools.catalog import find_tool, listed
 from runtime.tools.declaration import Arguments
 from runtime.tools.fields import Real
+from runtime.tools.toolsets import toolset_of
 from serve_app.http.wire import (
     backend_of,
     body_of,
@@ -85,6 +86,7 @@ async def list_tools(request: Request) -> Response:
             "barrier": tool.barrier,
             "background": tool.background,
             "cost": tool.cost,
+            "toolset": toolset_of(tool),
             "parallel_edges": tool.parallel_edges,
         }
         for tool in listed(backend_of(request).tools.catalog)

@@ -11,6 +11,7 @@ from fastapi import Query
 from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Message, Receive
 
 from graph_kernels.errors import CodedError
 from runtime.calls import DEFAULT_WAIT_SECONDS, CallOptions
@@ -73,6 +74,16 @@ async def body_of(request: Request, model: type[Model]) -> Model:
         return parse(model, orjson.loads(await request.body() or b"{}"))
     except orjson.JSONDecodeError as error:
         raise CodedError("INVALID_JSON", f"The body is not JSON: {error}.") from None
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """For an application that is handed a request whose body has been read."""
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
 
 
 def takes(model: type[BaseModel]) -> dict[str, Any]:

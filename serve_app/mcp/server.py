@@ -1,109 +1,138 @@
 """The tools over MCP. It is stateless, so any replica serves any request."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
 import mcp_types as mcp
-import orjson
-from mcp.server.context import ServerRequestContext
+from mcp.server.caching import CacheHint
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
 
-from graph_kernels.errors import CodedError
-from runtime.calls import CallOptions
-from runtime.faults import explain
-from runtime.replies import Reply, parse
-from runtime.store import sessions
-from runtime.tenancy.scope import SessionKey
-from runtime.tools.catalog import find_tool, listed
-from runtime.tools.declaration import Tool
-from runtime.tools.guide import TOOL_GUIDE
+from runtime.tools.catalog import Catalog, find_tool, listed
+from runtime.tools.guide import CITING, TOOL_GUIDE
+from runtime.tools.toolsets import in_toolsets
 from serve_app.backend import Backend
 from serve_app.guard import MAX_JSON_BYTES
-from serve_app.http.sessions import NewSession
-from serve_app.http.wire import caller_of
+from serve_app.http.wire import caller_of, replaying
+from serve_app.mcp import resources
+from serve_app.mcp.calls import Calls
+from serve_app.mcp.content import Context, as_protocol_error, list_templates, tool_failure, tool_result
+from serve_app.mcp.listing import describe
+from serve_app.mcp.prompts import get_prompt, list_prompts
 
 _INSTRUCTIONS = (
     "Load a graph with load_graph, or with upload_file and load_graph_from_upload, and pass that reply's "
-    "session_id to every later call. Cite an answer by its result_id and evidence. A reply that holds only a "
-    "job_id is still running: wait for it with get_job_result.\n"
-    f"{TOOL_GUIDE}"
+    f"session_id to every later call. {CITING}\n{TOOL_GUIDE}"
 )
-_SESSION_ID = {"type": "string"}
-_NEW_OR_SESSION_ID = {"type": "string", "description": "Left out: a new one."}
+# These change only with a release or a setting.
+_LASTING = CacheHint(ttl_ms=300_000)
 
 
-def mcp_transport(backend: Backend) -> StreamableHTTPSessionManager:
-    adapter = _Adapter(backend)
-    server = Server(
-        "graphray",
-        version=version("graphray"),
-        instructions=_INSTRUCTIONS,
-        get_tool_input_schema=lambda name: (
-            adapter.tools[name].input_schema if name in adapter.tools else None
-        ),
-        on_list_tools=adapter.list_tools,
-        on_call_tool=adapter.call_tool,
-    )
-    return StreamableHTTPSessionManager(
-        server,
-        json_response=True,
-        stateless=True,
-        # The guard has checked Host and Origin, as it does for every route.
-        security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
-        max_request_body_size=MAX_JSON_BYTES,
-    )
+class McpEndpoint:
+    """Answers in plain JSON, unless the client asks for progress."""
 
+    def __init__(self, backend: Backend) -> None:
+        server = _Adapter(backend).server()
+        self._catalog = backend.tools.catalog
+        self._plain, self._streaming = (
+            StreamableHTTPSessionManager(
+                server,
+                json_response=is_plain,
+                json_cancel_on_disconnect=is_plain,
+                stateless=True,
+                # The guard has checked Host and Origin, as it does for every route.
+                security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+                max_request_body_size=MAX_JSON_BYTES,
+            )
+            for is_plain in (True, False)
+        )
 
-def describe(tool: Tool) -> mcp.Tool:
-    schema = tool.input_schema
-    properties = {
-        "session_id": _NEW_OR_SESSION_ID if tool.starts_session else _SESSION_ID,
-        **schema["properties"],
-    }
-    required = [*([] if tool.starts_session else ["session_id"]), *schema.get("required", [])]
-    return mcp.Tool(
-        name=tool.name,
-        description=tool.description,
-        input_schema=schema | {"properties": properties, "required": required},
-    )
+    @asynccontextmanager
+    async def run(self) -> AsyncIterator[None]:
+        async with self._plain.run(), self._streaming.run():
+            yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        scope["graphray.tools"] = self._chosen(",".join(request.query_params.getlist("toolsets")))
+        body = await request.body()
+        streams = b'"progressToken"' in body and "text/event-stream" in request.headers.get("accept", "")
+        await (self._streaming if streams else self._plain).asgi_app(scope, replaying(body, receive), send)
+
+    def _chosen(self, toolsets: str) -> Catalog:
+        if not toolsets:
+            return self._catalog
+        return {tool.name: tool for tool in in_toolsets(listed(self._catalog), toolsets)}
 
 
 class _Adapter:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self.tools = {tool.name: describe(tool) for tool in listed(backend.tools.catalog)}
+        self._calls = Calls(backend)
+        self._described: dict[str, mcp.Tool] = {}
 
-    async def list_tools(self, context: ServerRequestContext[Any], params: object) -> mcp.ListToolsResult:
-        return mcp.ListToolsResult(tools=list(self.tools.values()))
+    def server(self) -> Server[Any]:
+        return Server(
+            "graphray",
+            version=version("graphray"),
+            instructions=_INSTRUCTIONS,
+            cache_hints={
+                "server/discover": _LASTING,
+                "tools/list": _LASTING,
+                "prompts/list": _LASTING,
+                "resources/templates/list": _LASTING,
+            },
+            # No argument is mirrored in a header. Without this, each call would list the tools to find out.
+            get_tool_input_schema=lambda name: None,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_list_prompts=list_prompts,
+            on_get_prompt=get_prompt,
+            on_list_resources=self._list_resources,
+            on_list_resource_templates=list_templates,
+            on_read_resource=self._read_resource,
+        )
 
-    async def call_tool(
-        self, context: ServerRequestContext[Any], params: mcp.CallToolRequestParams
-    ) -> mcp.CallToolResult:
+    async def _list_tools(self, context: Context, params: object) -> mcp.ListToolsResult:
+        tools = listed(_request(context).scope["graphray.tools"])
+        self._described |= {tool.name: describe(tool) for tool in tools if tool.name not in self._described}
+        return mcp.ListToolsResult(tools=[self._described[tool.name] for tool in tools])
+
+    async def _call_tool(self, context: Context, params: mcp.CallToolRequestParams) -> mcp.CallToolResult:
+        request = _request(context)
         try:
-            fields = await self._call(context, params.name, dict(params.arguments or {}))
+            tool = find_tool(request.scope["graphray.tools"], params.name)
+            arguments = dict(params.arguments or {})
+            session, reply = await self._calls.call(context, caller_of(request).scope, tool, arguments)
+            fields = reply.json()
+            if tool.starts_session and not reply.failed:
+                fields["session_id"] = session.id
+            attached = await resources.attachments(self._backend, session, reply.body, fields)
+            return tool_result(context, fields, attached)
         except Exception as error:
-            fields = Reply.failure(explain(error)).json()
-        text = mcp.TextContent(type="text", text=orjson.dumps(fields).decode())
-        return mcp.CallToolResult(content=[text], structured_content=fields, is_error=not fields["success"])
+            return tool_failure(context, error)
 
-    async def _call(
-        self, context: ServerRequestContext[Any], name: str, arguments: dict[str, Any]
-    ) -> dict[str, Any]:
-        assert context.request
-        backend, scope = self._backend, caller_of(context.request).scope
-        tool = find_tool(backend.tools.catalog, name)
-        session_id = arguments.pop("session_id", None)
-        is_new = not session_id
-        if is_new:
-            if not tool.starts_session:
-                message = "session_id is missing. Pass the one that load_graph or upload_file returned."
-                raise CodedError("INVALID_ARGUMENT", message)
-            parse(tool.arguments, arguments)
-            session_id = (await backend.database.write(sessions.create, scope, **dict(NewSession()))).id
-        session = SessionKey(scope, str(session_id))
-        reply = await backend.tools.call(session, tool, arguments, CallOptions())
-        if is_new and reply.failed:
-            await backend.delete_session(session)
-        return reply.json() | ({"session_id": session.id} if tool.starts_session and not reply.failed else {})
+    async def _list_resources(
+        self, context: Context, params: mcp.PaginatedRequestParams | None
+    ) -> mcp.ListResourcesResult:
+        with as_protocol_error():
+            scope = caller_of(_request(context)).scope
+            return await resources.list_resources(self._backend, scope, params.cursor if params else None)
+
+    async def _read_resource(
+        self, context: Context, params: mcp.ReadResourceRequestParams
+    ) -> mcp.ReadResourceResult:
+        with as_protocol_error(uri=params.uri):
+            return await resources.read_resource(
+                self._backend, caller_of(_request(context)).scope, params.uri
+            )
+
+
+def _request(context: Context) -> Request:
+    assert isinstance(context.request, Request)
+    return context.request

@@ -6,14 +6,12 @@ import random
 import subprocess
 from pathlib import Path
 
-import httpx2
 import jsonschema
 import networkx as nx
 import pytest
-from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.api import ok, refusal
+from tests.support.mcp_client import mcp_client
 from tests.support.public_data import public_graph
 from tests.support.scale import SCALE
 
@@ -89,14 +87,7 @@ def test_wiki_vote_with_curl(server, api, wiki_vote):
 
 @pytest.fixture(params=["auto", "legacy"])
 async def mcp(request, server, api):
-    async with (
-        httpx2.AsyncClient(
-            headers={"Authorization": f"Bearer {api.key}"}, timeout=60, trust_env=False
-        ) as http,
-        Client(
-            streamable_http_client(f"{server.urls[1]}/mcp", http_client=http), mode=request.param
-        ) as client,
-    ):
+    async with mcp_client(f"{server.urls[1]}/mcp", api.key, request.param) as client:
         yield client
 
 

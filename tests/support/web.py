@@ -11,17 +11,25 @@ from serve_app.metrics import Metrics
 from tests.support.local import SCOPE
 
 
-def web_client(session):
-    """Each call makes a replica of its own, and signs in to it as the session's user."""
-    store = session.store
+def new_key(store, scope=SCOPE):
     secret = new_token()
-    store.run(keys.insert, keys.Key(new_id("key"), *SCOPE, "member", 0, None), secret)
+    store.run(keys.insert, keys.Key(new_id("key"), *scope, "member", 0, None), secret)
+    return secret
+
+
+def web_app(session):
+    store = session.store
     authenticator = Authenticator(store.settings, store.database, "admin")
     backend = Backend(
         store.settings, store.database, store.blobs, session, session.tools, authenticator, Metrics(), None
     )
+    return create_app(backend)
+
+
+def web_client(session):
+    """Each call makes a replica of its own, and signs in to it as the session's user."""
     return httpx.AsyncClient(
-        transport=httpx.ASGITransport(create_app(backend)),
+        transport=httpx.ASGITransport(web_app(session)),
         base_url="http://127.0.0.1",
-        headers={"Authorization": f"Bearer {secret}"},
+        headers={"Authorization": f"Bearer {new_key(session.store)}"},
     )

@@ -1,0 +1,1 @@
+"""MCP on stdio, bridged to a server."""

@@ -1,0 +1,73 @@
+"""Lets a tool that takes an uploaded file's name take a path on this machine."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+import httpx2
+
+from graph_kernels.errors import CodedError, quoted
+from graphray.bridge.requests import answer_of
+
+_CHUNK_BYTES = 2**20
+
+
+def names_files(argument: str) -> bool:
+    return argument.endswith(("filename", "filenames"))
+
+
+class LocalFiles:
+    def __init__(self, http: httpx2.AsyncClient) -> None:
+        self._http = http
+        # What each name has stood for, so that a namesake in the working folder never takes its place.
+        # None where the caller gave the content.
+        self._sources: dict[str, Path | None] = {}
+
+    async def upload_named(
+        self, session_id: str, arguments: dict[str, Any]
+    ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The arguments with a file's name in place of each path, and the replies to the uploads."""
+        if arguments.get("content") is not None or arguments.get("content_base64") is not None:
+            self._sources[str(arguments.get("filename"))] = None
+            return arguments, []
+        paths: dict[str, Path] = {}
+
+        def renamed(value: Any) -> Any:
+            if isinstance(value, list):
+                return [renamed(item) for item in value]
+            if not (isinstance(value, str) and (path := self._path(value))):
+                return value
+            if paths.setdefault(path.name, path) != path:
+                raise CodedError("INVALID_ARGUMENT", f"Two files are named {quoted(path.name)}. Rename one.")
+            return path.name
+
+        changed = {name: renamed(value) for name, value in arguments.items() if names_files(name)}
+        uploads = [await self._upload(session_id, path) for path in paths.values()]
+        self._sources |= paths
+        return arguments | changed, uploads
+
+    def _path(self, name: str) -> Path | None:
+        text = unquote(urlsplit(name).path) if name.startswith("file://") else name
+        # Unlike pathlib's, these two never raise.
+        path = self._sources.get(name, Path(os.path.expanduser(text)).absolute())  # noqa: PTH111
+        if path and os.path.isfile(path):  # noqa: PTH113
+            return path
+        if path and "/" in text:
+            raise CodedError("FILE_NOT_FOUND", f"There is no file {quoted(str(path), 300)} on this machine.")
+        return None
+
+    async def _upload(self, session_id: str, path: Path) -> dict[str, Any]:
+        async def chunks() -> AsyncIterator[bytes]:
+            while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
+                yield chunk
+
+        url = f"/sessions/{quote(session_id, safe='')}/files/{quote(path.name, safe='')}"
+        try:
+            with await asyncio.to_thread(path.open, "rb") as file:
+                headers = {"Content-Length": str(os.fstat(file.fileno()).st_size), "Prefer": "wait=3600"}
+                return answer_of(await self._http.put(url, content=chunks(), headers=headers))
+        except OSError as error:
+            raise CodedError("INVALID_FILE", f"Cannot read {quoted(path.name)}: {error.strerror}.") from None
