@@ -58,12 +58,15 @@ class Directory:
         self._pool = Pool(installation, self._admission, self._on_new_owner)
         self._warmth = Warmth(installation, slots, lambda lane: len(self._admission.running_in(lane)))
         self._first_worker = asyncio.create_task(self._warmth.fill(Lane.SMALL, at_most=1))
+        self._seeded = asyncio.Event()
         self._background.run(self._keep_house())
+        self._background.run(self._serve_agents())
 
     async def ready(self) -> None:
         """Each replica asks this before it listens. Returns when there is one warm worker and one actor."""
         await asyncio.shield(self._first_worker)
         await self._pool.warm.wait()
+        await self._seeded.wait()
 
     async def begin_serving(self) -> None:
         self._is_serving.set()
@@ -180,3 +183,19 @@ class Directory:
         self._background.run(repeat(self._recover, _RECOVERY_SECONDS))
         self._background.run(repeat(self._pool.shrink, _RECOVERY_SECONDS))
         self._background.run(repeat(self._sweep, _SWEEP_SECONDS))
+
+    async def _serve_agents(self) -> None:
+        # Imported while the first worker starts.
+        from runtime.callbacks.sender import Sender
+        from runtime.registry.folder import POLL_SECONDS, FolderWatch
+
+        watch = FolderWatch(self._settings, self._database)
+
+        async def poll_folder() -> None:
+            try:
+                await watch.poll()
+            finally:
+                self._seeded.set()
+
+        self._background.run(repeat(poll_folder, POLL_SECONDS))
+        await repeat(Sender(self._settings, self._database).run, _RECOVERY_SECONDS)

@@ -10,6 +10,7 @@ from actors.launcher import check_ports, embedded_ray
 from runtime.config import Settings
 from runtime.data_folder import address_path, admin_key, admin_key_path, claimed, drop_doubtful_cache
 from runtime.store.migrate import prepare_store
+from runtime.workspace.sandbox import unavailable_because
 
 _USUAL_START_SECONDS = 10
 _SLOW_START = "Starting. The first start compiles the kernels for this machine, which takes about a minute."
@@ -35,6 +36,8 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
             explanation.start()
             deploy(installation)
             explanation.cancel()
+            if reason := unavailable_because():
+                say(f"Agents have no run_command, because {reason}.")
             say(_greeting(settings))
             supervisor.watch()
 

@@ -116,6 +116,7 @@ class ToolCaller:
             traceparent=traceparent(),
             staged_blob=options.staged.name if options.staged else None,
             staged_bytes=options.staged.size if options.staged else 0,
+            repeatable=tool.repeatable,
         )
         give_up_at = time.monotonic() + wait
         reply = await self._owners.call(session, call, wait)

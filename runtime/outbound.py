@@ -5,12 +5,13 @@ redirect or a changed DNS answer meets the same check.
 """
 
 import asyncio
-import socket
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from socket import AF_UNSPEC, SOCK_STREAM, getaddrinfo
 from typing import Annotated, Any
 
 import httpcore2
@@ -26,6 +27,7 @@ LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
 
 _RESOLVE_SECONDS = 5
 _USUAL_PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(rb"[A-Za-z0-9._:-]+")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 # Clouds serve their hosts' metadata from these, which Python calls global.
@@ -39,7 +41,11 @@ _lookups = ThreadPoolExecutor(16, "resolver")
 def _web_url(text: str) -> str:
     try:
         url = httpx2.URL(text)
-        is_whole = url.scheme in _USUAL_PORTS and url.host and 0 < (url.port or 80) < 2**16
+        is_whole = (
+            url.scheme in _USUAL_PORTS
+            and _HOST.fullmatch(url.raw_host)
+            and (url.port is None or 0 < url.port < 2**16)
+        )
     except (httpx2.InvalidURL, UnicodeError):
         is_whole = False
     if not is_whole:
@@ -60,6 +66,7 @@ HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,100}$")
 HeaderValue = Annotated[
     str, StringConstraints(strip_whitespace=True, pattern=r"^\s*[ -~]+\s*$", max_length=8192)
 ]
+Headers = Annotated[dict[HeaderName, HeaderValue], Field(max_length=20)]
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:
@@ -74,7 +81,7 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 async def resolve(host: str) -> list[str]:
     answers = await asyncio.get_running_loop().run_in_executor(
-        _lookups, socket.getaddrinfo, host.encode(), None, socket.AF_UNSPEC, socket.SOCK_STREAM
+        _lookups, getaddrinfo, host.encode(), None, AF_UNSPEC, SOCK_STREAM
     )
     return [str(answer[4][0]) for answer in answers]
 

@@ -1,10 +1,11 @@
 """Answers as they travel and are stored: JSON that is encoded once, with a status."""
 
-from collections.abc import ValuesView
+from collections.abc import Sequence, ValuesView
 from typing import Any, NamedTuple, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
+from rapidfuzz import process
 
 from graph_kernels.errors import CodedError, quoted
 
@@ -40,9 +41,12 @@ _STATUS_OF = {
     "INTERNAL_ERROR": 500,
     "JOB_CYCLE": 500,
     "JOB_OUTPUT_MISSING": 500,
+    "OUTCOME_UNKNOWN": 500,
     "SECRET_UNREADABLE": 500,
     "STORE_UNREADABLE": 500,
     "WORKER_LOST": 500,
+    "OUTSIDE_TOOL_FAILED": 502,
+    "TOOL_SERVER_UNAVAILABLE": 502,
     "UNAVAILABLE": 503,
     "DEADLINE_EXCEEDED": 504,
     "STORAGE_FULL": 507,
@@ -102,6 +106,11 @@ class Reply(NamedTuple):
 def not_found(kind: str, name: str, way_out: str = "") -> CodedError:
     """The one answer for what does not exist and for what is another's."""
     return CodedError(f"{kind.upper()}_NOT_FOUND", f"There is no {kind} {quoted(name)}. {way_out}".rstrip())
+
+
+def nearest_names(name: str, names: Sequence[str]) -> str:
+    near = process.extract(name[:100], names, limit=3)
+    return f"Nearest names: {', '.join(match[0] for match in near)}." if near else ""
 
 
 def invalid_arguments(problems: list[Any], hint: str = "") -> CodedError:

@@ -17,7 +17,18 @@ from graph_kernels.errors import CodedError, quoted
 from runtime.replies import Reply, invalid_arguments
 from serve_app.backend import Backend
 from serve_app.guard import Guard
-from serve_app.http import administration, artifacts, discovery, events, files, operations, sessions, tools
+from serve_app.http import (
+    administration,
+    artifacts,
+    callbacks,
+    discovery,
+    events,
+    files,
+    operations,
+    registry,
+    sessions,
+    tools,
+)
 from serve_app.http.openapi import describe_api
 from serve_app.http.wire import respond
 from serve_app.mcp.server import McpEndpoint
@@ -42,7 +53,18 @@ def create_app(backend: Backend) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = backend
-    for module in (sessions, tools, files, artifacts, events, administration, discovery, operations):
+    for module in (
+        sessions,
+        tools,
+        files,
+        artifacts,
+        events,
+        callbacks,
+        registry,
+        administration,
+        discovery,
+        operations,
+    ):
         app.include_router(module.router)
     app.openapi = cache(lambda: describe_api(app, backend.tools.catalog))  # type: ignore[method-assign]
     return app

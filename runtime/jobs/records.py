@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from runtime.jobs.states import UNFINISHED, Status
+from runtime.jobs.states import UNFINISHED, Status, Trigger
 from runtime.replies import Reply
 from runtime.sessions.manifest import Changes, Manifest
 from runtime.tenancy.scope import SessionKey
@@ -25,6 +25,11 @@ class Call(NamedTuple):
     # A blob that the ingress has staged for the job, and that is removed unless the job succeeds.
     staged_blob: str | None = None
     staged_bytes: int = 0
+    repeatable: bool = True
+
+    @property
+    def interruption(self) -> Trigger:
+        return Trigger.INTERRUPT if self.repeatable else Trigger.ABANDON
 
 
 class Owner(NamedTuple):

@@ -110,7 +110,7 @@ class JobRun:
                 attempt = self._next_attempt(await self._admit(ticket), estimate.gpus)
                 await self._commit(attempt, await self._attempt(attempt, lane))
             except WorkerLost as loss:
-                self.job = await self._held.write(commits.interrupt, self.job.id)
+                self.job = await self._held.write(commits.interrupt, self.job.id, request.call.interruption)
                 lane = Lane.HEAVY if isinstance(loss, _OutstayedLane) else lane
             finally:
                 # A session that is passivated while it waits keeps its place in the queue.
@@ -137,11 +137,15 @@ class JobRun:
         return self.job.status is Status.RUNNING
 
     async def _attempt(self, attempt: Attempt, lane: Lane) -> Outcome:
-        # A worker only stages, so it need not wait for its start to be stored.
+        # A worker only stages, so it need not wait for its start to be stored. But only that record
+        # keeps the next owner from running a job again.
+        is_started = not attempt.call.repeatable
+        if is_started and not await self._start(attempt):
+            raise TimeoutError
         working = asyncio.create_task(self._work(attempt, lane))
         watching = asyncio.create_task(self._watch_for_cancel())
         try:
-            if not await self._start(attempt):
+            if not is_started and not await self._start(attempt):
                 self.stop()
             return await asyncio.shield(working)
         except BaseException:

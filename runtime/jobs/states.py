@@ -19,6 +19,8 @@ class Trigger(StrEnum):
     CANCEL = "cancel"
     # The attempt is known to have stopped, with no outcome.
     INTERRUPT = "interrupt"
+    # The same, for a job that must not be attempted again.
+    ABANDON = "abandon"
 
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING, Status.CANCELLING)
@@ -32,8 +34,10 @@ _NEXT = {
     (Status.RUNNING, Trigger.FAIL): Status.FAILED,
     (Status.RUNNING, Trigger.CANCEL): Status.CANCELLING,
     (Status.RUNNING, Trigger.INTERRUPT): Status.QUEUED,
+    (Status.RUNNING, Trigger.ABANDON): Status.FAILED,
     (Status.CANCELLING, Trigger.FAIL): Status.CANCELLED,
     (Status.CANCELLING, Trigger.INTERRUPT): Status.CANCELLED,
+    (Status.CANCELLING, Trigger.ABANDON): Status.CANCELLED,
 }
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from runtime.outbound import HeaderName, HeaderValue, WebUrl
+from runtime.outbound import Headers, HeaderValue, WebUrl
 from runtime.tools.declaration import Arguments
 from runtime.tools.fields import Real, Whole
 
@@ -23,7 +23,6 @@ Line = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=1000)]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=200)]
 Count = Annotated[Whole, Field(ge=1)]
 Seconds = Annotated[Real, Field(gt=0, le=3600)]
-Headers = Annotated[dict[HeaderName, HeaderValue], Field(max_length=20)]
 
 
 class Definition(Arguments):

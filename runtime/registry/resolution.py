@@ -5,7 +5,6 @@ from typing import Literal, TypeVar
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict
-from rapidfuzz import process
 
 from graph_kernels.errors import CodedError, listed, quoted
 from runtime.config import Settings
@@ -13,6 +12,7 @@ from runtime.ids import digest
 from runtime.registry.built_in import built_in
 from runtime.registry.definitions import (
     DEFAULT,
+    SEPARATOR,
     Agent,
     Definition,
     Kind,
@@ -21,7 +21,7 @@ from runtime.registry.definitions import (
     Skill,
     ToolServer,
 )
-from runtime.replies import not_found
+from runtime.replies import nearest_names, not_found
 from runtime.store import definitions
 from runtime.store.definitions import Entry
 from runtime.tenancy.scope import Scope
@@ -92,8 +92,9 @@ class View:
     def get(self, kind: Kind, name: str) -> Entry:
         if entry := self.find(kind, name):
             return entry
-        near = process.extract(name[:100], [entry.place.name for entry in self.of_kind(kind)], limit=3)
-        raise not_found(kind[:-1], name, f"Nearest names: {listed(match[0] for match in near)}.")
+        raise not_found(
+            kind[:-1], name, nearest_names(name, [entry.place.name for entry in self.of_kind(kind)])
+        )
 
 
 def read(model: type[Defined], entry: Entry) -> Defined:
@@ -115,12 +116,16 @@ def resolve_agent(
         raise CodedError(
             "AGENT_MISCONFIGURED", f"The agent {quoted(agent_name)} cannot run. {error}"
         ) from None
+    # An agent has all of a server's tools, unless it names some of them.
+    prefixes = (name + SEPARATOR for name in agent.outside_servers)
+    unrestricted = [prefix for prefix in prefixes if not any(tool.startswith(prefix) for tool in agent.tools)]
     context_limits = (agent.context_tokens, model.profile.context_tokens if model else None)
     parts = {
         "name": agent_name,
         "model": model,
         "instructions": "\n\n".join(filter(None, [agent.instructions, *map(_skill_text, skills)])),
-        "outside_servers": list(map(_resolved_server, servers)),
+        "tools": [*agent.tools, *(f"{prefix}*" for prefix in unrestricted)],
+        "outside_servers": list(map(resolve_server, servers)),
         "context_tokens": min(filter(None, context_limits), default=settings.model_context_tokens),
         "revision": digest(
             [used.body for used in (entry, *skills, *servers)],
@@ -143,7 +148,7 @@ def resolve_model(view: View, profile: Profile) -> ResolvedModel:
     return ResolvedModel(provider=provider, profile=profile, sealed=entry.sealed, is_trusted=entry.is_trusted)
 
 
-def _resolved_server(entry: Entry) -> ResolvedServer:
+def resolve_server(entry: Entry) -> ResolvedServer:
     server = read(ToolServer, entry)
     return ResolvedServer(
         name=entry.place.name, server=server, sealed=entry.sealed, is_trusted=entry.is_trusted

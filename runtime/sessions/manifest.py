@@ -57,6 +57,7 @@ class Changes:
     discard: int | None = None
     put_file: StoredFile | None = None
     remove_file: str | None = None
+    workspace: str | None = None
     asset: AssetChange | None = None
     artifacts: list[Artifact] = field(default_factory=list)
 
@@ -69,6 +70,8 @@ class Manifest:
     next_version: int = 1
     versions: Mapping[int, Version] = field(default_factory=dict)
     files: Mapping[str, StoredFile] = field(default_factory=dict)
+    # The blob that holds the agent's scratch files.
+    workspace: str | None = None
 
     def version(self, number: int | None = None) -> Version:
         """The given version, or the active one."""
@@ -105,7 +108,8 @@ class Manifest:
             if number not in in_use:
                 del versions[number]
         head = self.head + (active != self.active)
-        return Manifest(head, active, next_version, versions, self._files_after(changes))
+        workspace = changes.workspace or self.workspace
+        return Manifest(head, active, next_version, versions, self._files_after(changes), workspace)
 
     def _files_after(self, changes: Changes) -> dict[str, StoredFile]:
         files = {name: file for name, file in self.files.items() if name != changes.remove_file}

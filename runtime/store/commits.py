@@ -41,7 +41,7 @@ def adopt(connection: sa.Connection, session: SessionKey, defaults: Quotas) -> A
     row = sessions.claim(connection, session)
     recovered = [
         # When the attempt died is unknown, so it is not charged.
-        (jobs.advance(connection, job, Trigger.INTERRUPT, usage=ledger.Usage()), call)
+        (jobs.advance(connection, job, call.interruption, usage=ledger.Usage()), call)
         for job, call in jobs.unfinished(connection, session)
     ]
     queued = [(job, call) for job, call in recovered if not job.has_ended]
@@ -82,9 +82,11 @@ def start(connection: sa.Connection, owner: Owner, job_id: str, threads: int, gp
     return jobs.advance(connection, replace(job, threads=threads, gpus=gpus), Trigger.START)
 
 
-def interrupt(connection: sa.Connection, owner: Owner, job_id: str) -> Job:
+def interrupt(
+    connection: sa.Connection, owner: Owner, job_id: str, trigger: Trigger = Trigger.INTERRUPT
+) -> Job:
     sessions.check_owner(connection, owner)
-    return jobs.advance(connection, jobs.get(connection, owner.session, job_id), Trigger.INTERRUPT)
+    return jobs.advance(connection, jobs.get(connection, owner.session, job_id), trigger)
 
 
 def report(

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from runtime.store.database import as_dicts, insert_if_absent
+from runtime.store.database import insert_if_absent
 from runtime.store.schema.registry import definition_revisions, definitions
 from runtime.tenancy.scope import Scope
 
@@ -76,9 +76,19 @@ def revise(
     return new
 
 
-def revisions(connection: sa.Connection, place: Place) -> list[dict[str, Any]]:
-    query = sa.select(*definition_revisions.c["revision", "body", "updated_at"]).filter_by(**place.columns())
-    return as_dicts(connection.execute(query.order_by(definition_revisions.c.revision.desc())))
+def revisions(connection: sa.Connection, place: Place) -> list[Entry]:
+    query = definition_revisions.select().filter_by(**place.columns())
+    rows = connection.execute(query.order_by(definition_revisions.c.revision.desc()))
+    return [Entry(place, row.revision, row.body, None, row.source, row.updated_at) for row in rows]
+
+
+def seeded(connection: sa.Connection) -> dict[Place, str]:
+    query = definitions.select().where(definitions.c.tenant == "", definitions.c.seed_digest.is_not(None))
+    return {_entry(row).place: row.seed_digest for row in connection.execute(query)}
+
+
+def mark_seeded(connection: sa.Connection, place: Place, seed_digest: str | None) -> None:
+    connection.execute(definitions.update().filter_by(**place.columns()).values(seed_digest=seed_digest))
 
 
 def delete_all(connection: sa.Connection, tenant: str) -> None:
@@ -87,5 +97,5 @@ def delete_all(connection: sa.Connection, tenant: str) -> None:
 
 
 def _entry(row: sa.Row[*tuple[Any, ...]]) -> Entry:
-    tenant, user, kind, name, *rest = row
+    tenant, user, kind, name, *rest, _seed_digest = row
     return Entry(Place(Scope(tenant, user), kind, name), *rest)

@@ -34,9 +34,12 @@ _UPDATE = jobs.update().where(jobs.c.id == sa.bindparam("job"))
 _DELETE_CALL = calls.delete().where(calls.c.job_id == sa.bindparam("job"))
 
 _CANCELLED = Reply.failure(CodedError("CANCELLED", "The job was cancelled. It changed nothing."))
-_LOST = Reply.failure(
-    CodedError("WORKER_LOST", f"The job was interrupted {MAX_ATTEMPTS} times. It changed nothing.")
-)
+_LOST = f"The job was interrupted {MAX_ATTEMPTS} times. It changed nothing."
+_UNKNOWN = "The job was interrupted, so its outcome is unknown. It was not run again."
+_NO_OUTCOME = {
+    Trigger.INTERRUPT: Reply.failure(CodedError("WORKER_LOST", _LOST)),
+    Trigger.ABANDON: Reply.failure(CodedError("OUTCOME_UNKNOWN", _UNKNOWN)),
+}
 
 
 class Backlog(NamedTuple):
@@ -140,7 +143,7 @@ def advance(
     elif status in UNFINISHED:
         moved = replace(job, status=status, progress=job.progress if status is Status.CANCELLING else 0)
     else:
-        reply = _CANCELLED if status is Status.CANCELLED else reply or _LOST
+        reply = _CANCELLED if status is Status.CANCELLED else reply or _NO_OUTCOME[trigger]
         progress = 1 if status is Status.DONE else job.progress
         moved = replace(job, status=status, reply=reply, progress=progress, finished_at=time.time())
         connection.execute(_DELETE_CALL, {"job": job.id})

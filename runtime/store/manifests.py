@@ -38,6 +38,7 @@ def of_session(connection: sa.Connection, row: sa.Row[Any]) -> Manifest:
         row.next_version,
         {version.graph_version: version for version in kept},
         {file.filename: file for file in uploaded},
+        row.workspace,
     )
 
 
@@ -62,6 +63,9 @@ def save(
         unused.append(file.blob)
     for file in set(new.files.values()) - set(old.files.values()):
         connection.execute(files.insert(), here | asdict(file))
+    if new.workspace != old.workspace:
+        connection.execute(_UPDATE_SESSION, {"session": session_id, "workspace": new.workspace})
+        unused += filter(None, [old.workspace])
 
     freed = _forget(connection, session_id, unused) if unused else {}
     return Saved(sum(blob.size for blob in staged) - sum(freed.values()), list(freed))

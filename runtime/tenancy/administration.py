@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, model_validator
 from graph_kernels.errors import CodedError
 from runtime.ids import is_id, new_id
 from runtime.replies import not_found, parse
-from runtime.store import jobs, keys, ledger, tenants
+from runtime.store import definitions, jobs, keys, ledger, tenants
 from runtime.store.receipts import Answer
 from runtime.tenancy.authentication import Caller
 from runtime.tenancy.quotas import Quotas
@@ -130,6 +130,7 @@ def close_tenant(connection: sa.Connection, caller: Caller, name: str) -> Answer
         raise CodedError("INVALID_ARGUMENT", "The operator's own tenant cannot be deleted.")
     tenants.update(connection, name, "deleted", tenant.quotas)
     keys.delete_all(connection, name)
+    definitions.delete_all(connection, name)
     _record(connection, caller, name, "delete_tenant")
     return {"tenant": name, "state": "deleted"}
 

@@ -4,10 +4,8 @@ import pkgutil
 from collections.abc import Mapping
 from importlib import import_module
 
-from rapidfuzz import process
-
 import runtime.tools
-from runtime.replies import not_found
+from runtime.replies import nearest_names, not_found
 from runtime.tools.declaration import Tool
 
 Catalog = Mapping[str, Tool]
@@ -22,13 +20,17 @@ def _declared() -> Catalog:
 CATALOG = _declared()
 
 
-def listed(catalog: Catalog) -> list[Tool]:
-    return [tool for tool in catalog.values() if tool.listed]
+def listed(catalog: Catalog, *, for_agent: bool = False) -> list[Tool]:
+    return [tool for tool in catalog.values() if _is_offered(tool, for_agent)]
 
 
-def find_tool(catalog: Catalog, name: str) -> Tool:
+def find_tool(catalog: Catalog, name: str, *, for_agent: bool = False) -> Tool:
     tool = catalog.get(name)
-    if tool is None or not tool.listed:
-        near = process.extract(name[:100], [tool.name for tool in listed(catalog)], limit=3)
-        raise not_found("tool", name, f"Nearest names: {', '.join(match[0] for match in near)}.")
+    if tool is None or not _is_offered(tool, for_agent):
+        names = [tool.name for tool in listed(catalog, for_agent=for_agent)]
+        raise not_found("tool", name, nearest_names(name, names))
     return tool
+
+
+def _is_offered(tool: Tool, for_agent: bool) -> bool:
+    return tool.listed and (for_agent or not tool.agents_only) and tool.is_available()

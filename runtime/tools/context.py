@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from graph_kernels.errors import NeedsWorker
 from graph_kernels.graph.container import Graph
@@ -24,6 +24,7 @@ from runtime.tools.evidence import Evidence
 _LOOKUP_BUDGET = 200_000
 
 Report = Callable[[float, str], None]
+Written = TypeVar("Written")
 
 
 def ignore_progress(progress: float, message: str) -> None:
@@ -125,6 +126,12 @@ class Context:
         self.changes.blobs.append(blob)
         self.changes.artifacts.append(artifact)
         return artifact
+
+    def stage_workspace(self, write: Callable[[Path], Written]) -> Written:
+        name = self.changes.workspace = f"workspace_{self._token}"
+        written = write(self.blobs.path_to_stage(self.session_id, name))
+        self.changes.blobs.append(self.blobs.seal(self.session_id, name))
+        return written
 
     def stage_file(self, filename: str, content: bytes) -> StoredFile:
         name = f"file_{self._token}"

@@ -74,6 +74,12 @@ class Tool:
     needs_approval: bool = False
     # False for what only a route of its own may call.
     listed: bool = True
+    # Seen and called by agents, and by neither HTTP nor MCP.
+    agents_only: bool = False
+    # False where an interrupted attempt must not be followed by another.
+    repeatable: bool = True
+    # Whether this machine can run it. If not, no agent has it.
+    is_available: Callable[[], bool] = lambda: True
 
     @cached_property
     def full_input_schema(self) -> dict[str, Any]:

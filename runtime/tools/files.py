@@ -36,14 +36,17 @@ class ContentArguments(FileArguments):
 @tool(Cost.TASK, writes=_THE_FILE, starts_session=True)
 def upload_file(context: Context, arguments: ContentArguments) -> FileInfo:
     """Stores a file in the session, replacing any of the same name. Then call load_graph_from_upload."""
-    if arguments.content_base64 is None:
-        content = (arguments.content or "").encode()
-    else:
-        try:
-            content = base64.b64decode("".join(arguments.content_base64.split()), validate=True)
-        except ValueError as error:
-            raise CodedError("INVALID_ARGUMENT", f"content_base64 is not base64: {error}.") from None
+    content = decoded(arguments.content, arguments.content_base64)
     return FileInfo(filename=arguments.filename, size=context.stage_file(arguments.filename, content).size)
+
+
+def decoded(content: str | None, content_base64: str | None) -> bytes:
+    if content_base64 is None:
+        return (content or "").encode()
+    try:
+        return base64.b64decode("".join(content_base64.split()), validate=True)
+    except ValueError as error:
+        raise CodedError("INVALID_ARGUMENT", f"content_base64 is not base64: {error}.") from None
 
 
 class StagedArguments(FileArguments):

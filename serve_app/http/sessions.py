@@ -1,6 +1,6 @@
 """Sessions."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import orjson
 import sqlalchemy as sa
@@ -9,6 +9,8 @@ from pydantic import AfterValidator, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
+from runtime.registry.built_in import AGENTS
+from runtime.registry.resolution import resolve_agent
 from runtime.store import sessions
 from runtime.tools.declaration import Arguments
 from serve_app.http.wire import (
@@ -46,7 +48,7 @@ class SessionDetails(Arguments):
 
 
 class NewSession(SessionDetails):
-    agent_name: Literal["analyst", "direct"] = "analyst"
+    agent_name: str = Field("analyst", description="A name under /config/agents.")
 
 
 def _describe(row: sa.Row[Any]) -> dict[str, Any]:
@@ -61,9 +63,14 @@ def _describe(row: sa.Row[Any]) -> dict[str, Any]:
 @router.post("/sessions", status_code=201, openapi_extra=takes(NewSession))
 async def create_session(request: Request) -> Response:
     scope, details = caller_of(request).scope, dict(await body_of(request, NewSession))
-    return success(
-        await write_once(request, lambda store: _describe(sessions.create(store, scope, **details))), 201
-    )
+
+    def create(store: sa.Connection) -> dict[str, Any]:
+        # No definition can take a built-in agent away.
+        if details["agent_name"] not in AGENTS:
+            resolve_agent(store, backend_of(request).settings, scope, details["agent_name"])
+        return _describe(sessions.create(store, scope, **details))
+
+    return success(await write_once(request, create), 201)
 
 
 @router.get("/sessions")

@@ -42,7 +42,9 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, ses
             key["key_id"] for key in ok(server.admin.get("/keys"))["keys"] if key["tenant"] == tenant
         ),
         "tenant": tenant,
+        "name": new_id("own"),
     }
+    ok(session.api.put(f"/config/skills/{real['name']}", json={"instructions": "Mine."}))
     unknown = {name: new_id(value[:3]) for name, value in real.items()} | {"filename": "other.csv"}
     if stranger == "a gateway":
         key = ok(server.admin.post("/keys", json={"gateway": True}))["key"]
@@ -101,11 +103,16 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, ses
     before = ok(session.api.get(session.path))
     with closing(api):
         for method, path in operations(api):
-            if "{" in path:
+            # Anyone may define a name of their own.
+            if (method, path) == ("PUT", "/config/{kind}/{name}"):
+                continue
+            if "{" in (path := path.replace("{kind}", "skills")):
                 check(over_http, method, path)
             else:
                 text = api.request(method, path).text
-                assert not any(real[name] in text for name in ("session_id", "key_id", "job_id")), path
+                assert not any(real[name] in text for name in ("session_id", "key_id", "job_id", "name")), (
+                    path
+                )
         for tool in tools:
             check(over_mcp, tool)
         # Nor do the ids work from inside a session of the stranger's own.

@@ -11,9 +11,9 @@ from serve_app.metrics import Metrics
 from tests.support.local import SCOPE
 
 
-def new_key(store, scope=SCOPE):
+def new_key(store, scope=SCOPE, role="member"):
     secret = new_token()
-    store.run(keys.insert, keys.Key(new_id("key"), *scope, "member", 0, None), secret)
+    store.run(keys.insert, keys.Key(new_id("key"), *scope, role, 0, None), secret)
     return secret
 
 
@@ -26,10 +26,10 @@ def web_app(session):
     return create_app(backend)
 
 
-def web_client(session):
-    """Each call makes a replica of its own, and signs in to it as the session's user."""
+def web_client(session, scope=SCOPE, role="member"):
+    """Each call makes a replica of its own, and signs in to it, by default as the session's user."""
     return httpx.AsyncClient(
         transport=httpx.ASGITransport(web_app(session)),
         base_url="http://127.0.0.1",
-        headers={"Authorization": f"Bearer {new_key(session.store)}"},
+        headers={"Authorization": f"Bearer {new_key(session.store, scope, role)}"},
     )

@@ -59,6 +59,7 @@ sessions = sa.Table(
     sa.Column("active_version", sa.BigInteger),
     required("next_version", sa.BigInteger),
     required("last_seq", sa.BigInteger),
+    sa.Column("workspace", sa.Text),
     sa.Index("sessions_by_scope", "tenant", "user", "created_at"),
 )
 

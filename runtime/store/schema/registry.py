@@ -20,6 +20,8 @@ definitions = sa.Table(
     sa.Column("sealed", sa.Text),
     required("source", sa.Text),
     required("updated_at", sa.Double),
+    # Of the watched folder's file, as last applied.
+    sa.Column("seed_digest", sa.Text),
 )
 
 definition_revisions = sa.Table(

@@ -43,6 +43,7 @@ def upgrade() -> None:
         sa.Column("sealed", sa.Text(), nullable=True),
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.Column("seed_digest", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("tenant", "user", "kind", "name"),
     )
     op.create_table(
@@ -59,6 +60,27 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session_id", "artifact_id"),
     )
     op.create_table(
+        "callbacks",
+        sa.Column("position", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("callback_id", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("queue", sa.Text(), nullable=True),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("sealed", sa.Text(), nullable=True),
+        sa.Column("body", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("position"),
+    )
+    op.create_index("callbacks_by_due_at", "callbacks", ["due_at"])
+    op.create_index("callbacks_by_session", "callbacks", ["session_id", "queue", "status", "position"])
+    op.create_table(
         "revisions",
         sa.Column("asset_id", sa.Text(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
@@ -69,3 +91,4 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["asset_id"], ["assets.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("asset_id", "revision"),
     )
+    op.add_column("sessions", sa.Column("workspace", sa.Text(), nullable=True))

@@ -1,0 +1,1 @@
+"""Requests to tenants' own URLs: stored with the change that they announce, then sent until accepted."""
