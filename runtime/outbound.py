@@ -6,7 +6,7 @@ redirect or a changed DNS answer meets the same check.
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -24,6 +24,7 @@ Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
 # No cap, since each streaming turn holds a connection. The tenants' quotas bound the turns.
 LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
+UNCOMPRESSED = {"accept-encoding": "identity"}
 
 _RESOLVE_SECONDS = 5
 _USUAL_PORTS = {"http": 80, "https": 443}
@@ -152,3 +153,30 @@ class Outbound(httpcore2.AsyncNetworkBackend):
                     "The operator can allow it in GRAPHRAY_ALLOWED_OUTBOUND_HOSTS.",
                 )
         return addresses
+
+
+def at_most(max_bytes: int) -> Callable[[httpx2.Response], Awaitable[None]]:
+    """A response hook, for requests that ask for UNCOMPRESSED. The reading process serves others too."""
+
+    async def bound(response: httpx2.Response) -> None:
+        # A compressed answer could grow past the bound.
+        response.headers.pop("content-encoding", None)
+        response.stream = _Bounded(response.stream, max_bytes)
+
+    return bound
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any, max_bytes: int) -> None:
+        self._stream = stream
+        self._max_bytes = max_bytes
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > self._max_bytes:
+                raise CodedError("LIMIT_EXCEEDED", f"The server's answer is over {self._max_bytes // 2**20} MiB.")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()

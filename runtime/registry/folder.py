@@ -57,6 +57,8 @@ class Folder(NamedTuple):
 
 def read_folder(settings: Settings) -> Folder:
     folder = Folder({}, {})
+    if settings.config_dir and not settings.config_dir.is_dir():
+        folder.problems["."] = "GRAPHRAY_CONFIG_DIR names no folder."
     for kind, path in _files(settings):
         place = Place(GLOBAL, kind, path.stem)
         try:

@@ -10,7 +10,7 @@ from pydantic_ai.settings import ModelSettings
 
 from graph_kernels.errors import CodedError
 from runtime.config import Settings
-from runtime.outbound import LIMITS, Outbound
+from runtime.outbound import LIMITS, UNCOMPRESSED, Outbound, at_most
 from runtime.registry.definitions import Profile
 from runtime.registry.resolution import NO_MODEL, ResolvedModel
 from runtime.sealing import unseal
@@ -20,12 +20,14 @@ from runtime.tenancy.scope import Scope
 _VENDOR_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 # The SDKs add keys, ids and headers from the operator's environment. Only these of theirs are sent.
 _SDK_HEADERS = frozenset(
-    {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+    {"host", "accept", "content-type", "content-length", "user-agent"}
     | {"anthropic-version", "anthropic-beta"}
 )
 # Keeps an SDK from looking for a key of its own.
 _PLACEHOLDER_KEY = "unused"
 _KEPT_CLIENTS = 256
+# A stream spends a few hundred bytes on each token.
+_MAX_RESPONSE_BYTES = 64 * 2**20
 
 
 class _Endpoint(NamedTuple):
@@ -75,13 +77,13 @@ class Models:
         async def set_headers(request: httpx2.Request) -> None:
             for name in set(request.headers) - _SDK_HEADERS:
                 del request.headers[name]
-            request.headers.update(dict(endpoint.headers))
+            request.headers.update(dict(endpoint.headers) | UNCOMPRESSED)
 
         # It follows no redirect, so the key goes to this URL alone.
         client = httpx2.AsyncClient(
             transport=None if endpoint.tenant is None else self._guarded,
             limits=LIMITS,
-            event_hooks={"request": [set_headers]},
+            event_hooks={"request": [set_headers], "response": [at_most(_MAX_RESPONSE_BYTES)]},
         )
         options: dict[str, Any] = {"api_key": _PLACEHOLDER_KEY, "base_url": endpoint.url, "max_retries": 0}
         if endpoint.type == "anthropic":

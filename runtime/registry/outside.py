@@ -1,7 +1,6 @@
 """The tools of outside MCP servers. Each call has a connection of its own, so no two users share one."""
 
 import asyncio
-import builtins
 import os
 import re
 import time
@@ -19,7 +18,7 @@ from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, CallToolResult, TextCont
 from graph_kernels.errors import CodedError, quoted
 from runtime.config import Settings
 from runtime.ids import digest
-from runtime.outbound import Outbound
+from runtime.outbound import UNCOMPRESSED, Outbound, at_most
 from runtime.registry.definitions import SEPARATOR
 from runtime.registry.resolution import ResolvedAgent, ResolvedServer
 from runtime.replies import Reply, not_found
@@ -27,12 +26,11 @@ from runtime.sealing import unseal
 from runtime.telemetry import log
 from runtime.tenancy.scope import Scope
 
-MAX_TOOLS = 200
-MAX_TOOL_BYTES = 16 * 1024
+MAX_LISTING_BYTES = 512 * 1024
 MAX_REPLY_BYTES = 16 * 1024
 MAX_RESPONSE_BYTES = 4 * 2**20
 
-_LIST_SECONDS = 30
+_CONNECT_SECONDS = 30
 _LISTING_KEPT_SECONDS = 60
 _MOST_LISTINGS = 256
 # What the model vendors accept as a tool's name.
@@ -77,7 +75,8 @@ class OutsideTools:
             return Reply.failure(not_found("tool", name))
         was_sent, reply = False, None
         try:
-            async with asyncio.timeout(server.server.timeout_seconds), self._connected(server) as client:
+            async with asyncio.timeout(_CONNECT_SECONDS) as deadline, self._connected(server) as client:
+                deadline.reschedule(asyncio.get_running_loop().time() + server.server.timeout_seconds)
                 was_sent = True
                 reply = _reply(await client.call_tool(tool.remote_name, arguments))
         except Exception as error:
@@ -97,26 +96,12 @@ class OutsideTools:
         return await asyncio.shield(task)
 
     async def _fetch_listing(self, server: ResolvedServer) -> Listing:
-        tools: builtins.list[OutsideTool] = []
         try:
-            async with asyncio.timeout(_LIST_SECONDS), self._connected(server) as client:
-                cursor = None
-                while len(tools) < MAX_TOOLS:
-                    page = await client.list_tools(cursor=cursor)
-                    for tool in page.tools:
-                        described = (
-                            _exposed_name(server, tool.name),
-                            tool.description or "",
-                            tool.input_schema,
-                        )
-                        if len(orjson.dumps(described)) <= MAX_TOOL_BYTES:
-                            tools.append(OutsideTool(*described, server.server.needs_approval, tool.name))
-                    if not (cursor := page.next_cursor):
-                        break
+            async with asyncio.timeout(_CONNECT_SECONDS), self._connected(server) as client:
+                return await _all_pages(client, server)
         except Exception as error:
             log("tool server failed", server=server.name, cause=type(_cause(error)).__name__)
             return _failure(server, error, was_sent=False)
-        return [*{tool.name: tool for tool in tools[:MAX_TOOLS]}.values()]
 
     @asynccontextmanager
     async def _connected(self, resolved: ResolvedServer) -> AsyncIterator[Client]:
@@ -132,9 +117,9 @@ class OutsideTools:
             else:
                 http = httpx2.AsyncClient(
                     transport=None if resolved.is_trusted else self._outbound.transport(),
-                    headers={**secrets.get("headers", {}), "Accept-Encoding": "identity"},
+                    headers={**secrets.get("headers", {}), **UNCOMPRESSED},
                     timeout=None,
-                    event_hooks={"response": [_bound]},
+                    event_hooks={"response": [at_most(MAX_RESPONSE_BYTES)]},
                 )
                 transport = streamable_http_client(
                     server.url or "", http_client=await stack.enter_async_context(http)
@@ -143,25 +128,18 @@ class OutsideTools:
             yield await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
 
 
-class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_RESPONSE_BYTES:
-                raise CodedError("LIMIT_EXCEEDED", f"Its answer is over {MAX_RESPONSE_BYTES // 2**20} MiB.")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-
-async def _bound(response: httpx2.Response) -> None:
-    # None was asked for, and a compressed answer could grow past the bound.
-    response.headers.pop("content-encoding", None)
-    response.stream = _Bounded(response.stream)
+async def _all_pages(client: Client, server: ResolvedServer) -> list[OutsideTool]:
+    tools, size, cursor = {}, 0, None
+    while True:
+        page = await client.list_tools(cursor=cursor)
+        for tool in page.tools:
+            described = (_exposed_name(server, tool.name), tool.description or "", tool.input_schema)
+            tools[tool.name] = OutsideTool(*described, server.server.needs_approval, tool.name)
+            size += len(orjson.dumps((described, tool.name)))
+        if size > MAX_LISTING_BYTES:
+            raise CodedError("LIMIT_EXCEEDED", f"A server's list of tools has at most {MAX_LISTING_BYTES:,} bytes.")
+        if not (cursor := page.next_cursor):
+            return list(tools.values())
 
 
 def _exposed_name(server: ResolvedServer, remote_name: str) -> str:

@@ -79,9 +79,10 @@ async def test_tools_are_listed_and_called_with_bounded_replies(session, store, 
 
 
 async def test_a_call_past_its_deadline_has_an_unknown_outcome_and_is_sent_once(session, store, url):
-    server = {"url": url, "headers": {"X-Key": "hush"}, "timeout_seconds": 2}
+    server = {"url": url, "headers": {"X-Key": "hush"}, "timeout_seconds": 1}
     agent = await agent_with(web_client(session), store, server)
     reply = await OutsideTools(store.settings).call(SCOPE, agent, "far__stall", {})
+    await until(lambda: outside_server.calls)
     assert (reply.json()["code"], outside_server.calls) == ("OUTCOME_UNKNOWN", ["stall"])
 
 

@@ -147,7 +147,7 @@ def test_a_command_is_held_to_its_limits(bench, monkeypatch):
 @needs_sandbox
 def test_a_command_dies_with_its_worker():
     command = f"setsid sleep 1000 & exec -a {(title := new_token())} sleep 1000"
-    code = f"import io; from runtime.workspace.sandbox import run; run({command!r}, 1000, None, io.BytesIO(), None)"
+    code = f"from runtime.workspace.sandbox import *; run({command!r}, 1000, None, None, None)"
     worker = psutil.Popen(
         [sys.executable, "-c", code], cwd=Path(__file__).parents[2], stdin=subprocess.DEVNULL
     )

@@ -77,7 +77,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, ses
         last = path.rpartition("/")[2]
         body = (
             {"arguments": arguments(last, ids)}
-            if "/tools/" in path
+            if "}/tools/" in path
             else {"calls": []}
             if last == "batch"
             else {}
