@@ -175,7 +175,9 @@ class _Bounded(httpx2.AsyncByteStream):
         size = 0
         async for chunk in self._stream:
             if (size := size + len(chunk)) > self._max_bytes:
-                raise CodedError("LIMIT_EXCEEDED", f"The server's answer is over {self._max_bytes // 2**20} MiB.")
+                raise CodedError(
+                    "LIMIT_EXCEEDED", f"The server's answer is over {self._max_bytes // 2**20} MiB."
+                )
             yield chunk
 
     async def aclose(self) -> None:

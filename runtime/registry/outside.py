@@ -137,7 +137,9 @@ async def _all_pages(client: Client, server: ResolvedServer) -> list[OutsideTool
             tools[tool.name] = OutsideTool(*described, server.server.needs_approval, tool.name)
             size += len(orjson.dumps((described, tool.name)))
         if size > MAX_LISTING_BYTES:
-            raise CodedError("LIMIT_EXCEEDED", f"A server's list of tools has at most {MAX_LISTING_BYTES:,} bytes.")
+            raise CodedError(
+                "LIMIT_EXCEEDED", f"A server's list of tools has at most {MAX_LISTING_BYTES:,} bytes."
+            )
         if not (cursor := page.next_cursor):
             return list(tools.values())
 
