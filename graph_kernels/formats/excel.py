@@ -52,7 +52,7 @@ class Workbook:
         options, reading = self._source.options, self._source.reading
         with _as_coded_errors():
             sheet = self._sheets.get(name) or self._book.get_sheet_by_name(name, load_merged_cells=True)
-            rows = sheet.to_python(skip_empty_area=True, preserve_errors=True)
+            rows: list[Any] = sheet.to_python(skip_empty_area=True, preserve_errors=True)
         top, left = sheet.start or (0, 0)
         # A cell that is merged downwards belongs to each of its rows.
         for (first, column), (last, _) in sheet.merged_cell_ranges or ():
