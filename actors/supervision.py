@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import psutil
 import ray
 
+from actors.agent_runners import start_runners
 from actors.directory import Directory
 from actors.installation import ACTOR_OPTIONS, DIRECTORY_NAME, Installation
 from actors.launcher import scratch_link
@@ -16,6 +17,7 @@ _VITAL_PROCESSES = ("raylet", "gcs_server")
 
 class Supervisor:
     def __init__(self, installation: Installation) -> None:
+        self._installation = installation
         self._logs = scratch_link(installation.settings)
         self._vital = [child for child in psutil.Process().children() if child.name() in _VITAL_PROCESSES]
         directory_class: Any = ray.remote(Directory)
@@ -26,6 +28,7 @@ class Supervisor:
     def watch(self) -> NoReturn:
         """Call once the replicas are listening."""
         self._directory.begin_serving.remote()
+        self._runners = start_runners(self._installation)
         while all(
             process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in self._vital
         ):

@@ -10,13 +10,13 @@ from typing import Any
 from graph_kernels.errors import CodedError
 from runtime.config import Settings
 from runtime.faults import explain
-from runtime.ids import digest, is_id, new_id
+from runtime.ids import digest, is_id, job_id_for, new_id
 from runtime.jobs.desk import MAX_WAIT_SECONDS, JobDesk
 from runtime.jobs.ports import Owners
 from runtime.jobs.records import Call
 from runtime.jobs.watcher import Watcher
 from runtime.replies import PENDING, Reply, not_found, parse
-from runtime.scheduling.batch import Step, run_batch
+from runtime.scheduling.batch import Step, answering, run_batch
 from runtime.scheduling.conflicts import BARRIER
 from runtime.sessions.manifest import Blob
 from runtime.store.database import Database
@@ -40,6 +40,7 @@ class CallOptions:
     staged: Blob | None = None
     # Lets the caller follow or cancel the job before the call returns. Not with an idempotency key.
     job_id: str | None = None
+    run_id: str | None = None
 
 
 class ToolCaller:
@@ -76,27 +77,25 @@ class ToolCaller:
         steps = [self._step(session, *call, options, position) for position, call in enumerate(calls)]
         return await asyncio.shield(run_batch(steps))
 
+    async def call_to_end(
+        self, session: SessionKey, tool: Tool, arguments: dict[str, Any], options: CallOptions
+    ) -> Reply:
+        reply = await self.call(session, tool, arguments, replace(options, respond_async=False))
+        while reply.status == PENDING and tool.cost is not Cost.CONTROL:
+            reply = await self.desk(session).result(reply.json()["job_id"], MAX_WAIT_SECONDS)
+        return reply
+
     def _step(
         self, session: SessionKey, name: str, arguments: dict[str, Any], options: CallOptions, position: int
     ) -> Step:
-        async def refuse(error: CodedError) -> Reply:
-            return Reply.failure(error)
-
-        async def run_to_end(tool: Tool) -> Reply:
-            key = options.idempotency_key and f"{options.idempotency_key}\n{position}"
-            reply = await self.call(
-                session, tool, arguments, replace(options, idempotency_key=key, respond_async=False)
-            )
-            while reply.status == PENDING and tool.cost is not Cost.CONTROL:
-                reply = await self.desk(session).result(reply.json()["job_id"], MAX_WAIT_SECONDS)
-            return reply
-
+        key = options.idempotency_key and f"{options.idempotency_key}\n{position}"
         try:
             tool = find_tool(self.catalog, name)
-            return Step(tool.access(parse(tool.arguments, arguments)), partial(run_to_end, tool))
+            run = partial(self.call_to_end, session, tool, arguments, replace(options, idempotency_key=key))
+            return Step(tool.access(parse(tool.arguments, arguments)), run)
         except CodedError as error:
             # Nothing is known of what it would have touched.
-            return Step(BARRIER, partial(refuse, error))
+            return Step(BARRIER, answering(Reply.failure(error)))
 
     async def _send(
         self, session: SessionKey, tool: Tool, arguments: dict[str, Any], options: CallOptions
@@ -106,7 +105,7 @@ class ToolCaller:
         wait = 0 if in_background else min(options.wait, MAX_WAIT_SECONDS)
         longest = self._settings.call_deadline_seconds
         call = Call(
-            job_id=f"job_{digest(session, key)}" if key else options.job_id or new_id("job"),
+            job_id=job_id_for(session, key) if key else options.job_id or new_id("job"),
             tool=tool.name,
             arguments=arguments,
             deadline_at=time.time() + min(options.deadline_seconds or longest, longest),
@@ -114,6 +113,7 @@ class ToolCaller:
             use_cache=options.use_cache,
             fingerprint=digest(tool.name, options.identity or arguments) if key else None,
             traceparent=traceparent(),
+            run_id=options.run_id,
             staged_blob=options.staged.name if options.staged else None,
             staged_bytes=options.staged.size if options.staged else 0,
             repeatable=tool.repeatable,

@@ -80,6 +80,7 @@ class Settings(BaseSettings):
     job_memory_bytes: PositiveInt = Field(default_factory=lambda: _share_of_memory(0.7))
     quotas: Quotas = Quotas()
 
+    agent_runners: PositiveInt = Field(default_factory=lambda: max(1, min(8, _usable_cores() // 4)))
     model: str | None = Field(None, max_length=1000)
     model_base_url: str | None = Field(None, pattern=r"^https?://[^/@\s]+(/\S*)?$", max_length=2000)
     model_api_key: SecretStr | None = None

@@ -24,3 +24,7 @@ def is_id(text: str, kind: str) -> bool:
 def digest(*parts: object) -> str:
     """A token that is the same for equal JSON values, whatever the order of their keys."""
     return hashlib.sha256(orjson.dumps(parts, default=list, option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
+
+
+def job_id_for(session: object, idempotency_key: str) -> str:
+    return f"job_{digest(session, idempotency_key)}"

@@ -28,6 +28,7 @@ from serve_app.http import (
     registry,
     sessions,
     tools,
+    turns,
 )
 from serve_app.http.openapi import describe_api
 from serve_app.http.wire import respond
@@ -56,6 +57,7 @@ def create_app(backend: Backend) -> FastAPI:
     for module in (
         sessions,
         tools,
+        turns,
         files,
         artifacts,
         events,

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from runtime.agents.turns import Turns
 from runtime.calls import ToolCaller
 from runtime.config import Settings
 from runtime.jobs.ports import Owners
@@ -24,6 +25,7 @@ class Backend:
     blobs: Blobs
     owners: Owners
     tools: ToolCaller
+    turns: Turns
     authenticator: Authenticator
     metrics: Metrics
     cluster_figures: Callable[[], Awaitable[dict[str, dict[str, int]]]]

@@ -1,10 +1,14 @@
 """What runs in each Ray Serve replica."""
 
+import sys
+
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from actors.installation import Installation
+from actors.agent_runners import RunnerSignals
+from actors.installation import SWITCH_SECONDS, Installation
 from actors.ray_private import prepare_replica
 from actors.router import Router
+from runtime.agents.turns import Turns
 from runtime.calls import ToolCaller
 from runtime.data_folder import admin_key
 from runtime.store.database import Database, database_url
@@ -20,12 +24,22 @@ async def replica_app(installation: Installation) -> ASGIApp:
     settings = installation.settings
     prepare_replica()
     start_telemetry(settings)
+    sys.setswitchinterval(SWITCH_SECONDS)
     database, router = Database(database_url(settings)), Router()
     tools = ToolCaller(settings, database, router, CATALOG)
+    turns = Turns(settings, database, tools, RunnerSignals(settings.agent_runners))
     authenticator = Authenticator(settings, database, admin_key(settings))
     app = create_app(
         Backend(
-            settings, database, installation.blobs, router, tools, authenticator, Metrics(), router.figures
+            settings,
+            database,
+            installation.blobs,
+            router,
+            tools,
+            turns,
+            authenticator,
+            Metrics(),
+            router.figures,
         )
     )
 

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from hypothesis import settings
 
 from tests.support.scale import SCALE
+from tests.support.scripted_model import ScriptedModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100 * SCALE)
 settings.load_profile("seeded")
@@ -14,6 +15,12 @@ settings.load_profile("seeded")
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def model():
+    with ScriptedModel() as model:
+        yield model
 
 
 @pytest.fixture

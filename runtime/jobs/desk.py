@@ -1,6 +1,8 @@
 """One session's jobs as any replica sees them: through the store, without waking the session."""
 
+import asyncio
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -69,6 +71,9 @@ class JobDesk:
         if job.status in (Status.CANCELLING, Status.CANCELLED):
             await self.owners.stop_job(self.session, job_id)
         return (await self.watch(job_id, _CONFIRMATION_SECONDS))[0]
+
+    async def stop(self, job_ids: Iterable[str]) -> None:
+        await asyncio.gather(*map(self.cancel, job_ids))
 
     async def page(self, status: Status | None, offset: int, limit: int) -> tuple[list[Job], int]:
         return await self.database.read(jobs.page, self.session, status, offset, limit)

@@ -26,6 +26,8 @@ class Call(NamedTuple):
     staged_blob: str | None = None
     staged_bytes: int = 0
     repeatable: bool = True
+    # The agent's run that made the call.
+    run_id: str | None = None
 
     @property
     def interruption(self) -> Trigger:

@@ -5,14 +5,27 @@ One query a replica serves all of its readers. Each reader keeps its own cursor 
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from runtime.store import events
+import sqlalchemy as sa
+
+from runtime.store import events, sessions
 from runtime.store.database import Database, StoreUnavailable
+from runtime.tenancy.scope import SessionKey
 
 _SHORTEST_PAUSE = 0.01
 # With many sessions watched, polling takes no more than this share of the time.
 _DUTY = 0.05
+_EVENTS_A_READ = 500
+_SILENCE_SECONDS = 60
+
+
+def read_events(store: sa.Connection, session: SessionKey, after_seq: int, limit: int) -> list[events.Event]:
+    page = events.after(store, session, after_seq, limit)
+    if not page:
+        sessions.get(store, session)
+    return page
 
 
 class Watcher:
@@ -20,6 +33,15 @@ class Watcher:
         self._database = database
         self._readers: dict[asyncio.Future[None], tuple[str, int]] = {}
         self._poller: asyncio.Task[None] | None = None
+
+    async def follow(self, session: SessionKey, after_seq: int) -> AsyncIterator[list[events.Event]]:
+        """The log from there on, page by page and without end. A page is empty after a long silence."""
+        while True:
+            page = await self._database.read(read_events, session, after_seq, _EVENTS_A_READ)
+            yield page
+            after_seq = page[-1]["seq"] if page else after_seq
+            if len(page) < _EVENTS_A_READ:
+                await self.wait(session.id, after_seq, _SILENCE_SECONDS)
 
     async def wait(self, session_id: str, after_seq: int, seconds: float) -> None:
         """Returns when there is a later event, when the session has gone or the store fails, or in time."""

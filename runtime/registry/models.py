@@ -64,6 +64,12 @@ class Models:
 
         return OpenAIChatModel(name, provider=provider, settings=settings)
 
+    def without_secrets(self, resolved: ResolvedModel | None, text: str) -> str:
+        """A server's refusal may quote the request."""
+        for value in self._headers(resolved).values() if resolved else ():
+            text = text.replace(value.removeprefix("Bearer ") or "***", "***")
+        return text
+
     def _headers(self, resolved: ResolvedModel) -> dict[str, str]:
         secrets = unseal(self._settings, resolved.sealed) if resolved.sealed else {}
         key, variable = secrets.get("api_key"), resolved.provider.api_key_env

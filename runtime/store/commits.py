@@ -51,7 +51,9 @@ def adopt(connection: sa.Connection, session: SessionKey, defaults: Quotas) -> A
 
 def submit(connection: sa.Connection, owner: Owner, call: Call, defaults: Quotas) -> tuple[Job, Quotas]:
     """Records the call as a queued job, or returns the job that it already is."""
-    sessions.check_owner(connection, owner)
+    active_run = sessions.check_owner(connection, owner).run_id
+    if call.run_id not in (None, active_run):
+        raise CodedError("CANCELLED", "The run that made this call has ended.")
     tenant = tenants.get(connection, owner.session.scope.tenant)
     quotas = tenant.quotas_over(defaults)
     if job := jobs.find(connection, owner.session, call.job_id):

@@ -54,7 +54,7 @@ def insert(connection: sa.Connection, session: SessionKey, call: Call) -> Job:
     job = Job(call.job_id, session, call.tool, fingerprint=call.fingerprint, created_at=time.time())
     where = {"session_id": session.id, "tenant": session.scope.tenant}
     identity = {"id": job.id, "user": session.scope.user, "tool": job.tool, "fingerprint": job.fingerprint}
-    arrival = {"arrival": _announce(connection, job), "created_at": job.created_at}
+    arrival = {"arrival": _announce(connection, job), "created_at": job.created_at, "run_id": call.run_id}
     connection.execute(_INSERT, where | identity | arrival | _changing_columns(job))
     waiting = {
         "deadline_at": call.deadline_at,

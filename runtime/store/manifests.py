@@ -71,6 +71,11 @@ def save(
     return Saved(sum(blob.size for blob in staged) - sum(freed.values()), list(freed))
 
 
+def register_bytes(connection: sa.Connection, session_id: str, name: str, size: int) -> None:
+    """Data that lies in rows, not in a file. Like a blob's, its size is given back with the session."""
+    connection.execute(_INSERT_BLOB, {"session_id": session_id, **asdict(Blob(name, size))})
+
+
 def blob_names(connection: sa.Connection, session_id: str) -> set[str]:
     return set(connection.scalars(sa.select(blobs.c.name).where(blobs.c.session_id == session_id)))
 

@@ -20,6 +20,7 @@ _OWN = (
 _SELECT = sa.select(sessions).where(*_OWN)
 _CLAIM = sessions.update().where(*_OWN).values(epoch=sessions.c.epoch + 1).returning(sessions)
 _INSERT = sessions.insert().returning(sessions)
+_SET_RUN = sessions.update().where(sessions.c.id == sa.bindparam("session"))
 _LOCK = _SELECT.with_for_update(key_share=True)
 
 
@@ -39,6 +40,16 @@ def create(connection: sa.Connection, scope: Scope, /, **details: Any) -> sa.Row
 def get(connection: sa.Connection, session: SessionKey, *, lock: bool = False) -> sa.Row[Any]:
     """Whoever changes a session or its jobs locks its row first, which orders all such changes."""
     return _one(connection, session, _LOCK if lock else _SELECT)
+
+
+def find_locked(connection: sa.Connection, session: SessionKey) -> sa.Row[Any] | None:
+    return _find(connection, session, _LOCK)
+
+
+def set_run(
+    connection: sa.Connection, session: SessionKey, run_id: str | None, claim: str | None = None
+) -> None:
+    connection.execute(_SET_RUN, {"session": session.id, "run_id": run_id, "run_claim": claim})
 
 
 def page(connection: sa.Connection, scope: Scope, offset: int, limit: int) -> tuple[list[sa.Row[Any]], int]:

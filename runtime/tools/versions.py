@@ -32,7 +32,7 @@ class VersionArguments(Arguments):
     graph_version: Whole
 
 
-@tool(Cost.TASK, writes=(GRAPH,))
+@tool(Cost.TASK, writes=(GRAPH,), needs_approval=True)
 def clear_graph(context: Context, arguments: Arguments) -> ActiveGraph:
     """Makes an empty graph the active version. undo_graph brings the previous one back."""
     graph = Graph.empty()
@@ -77,7 +77,7 @@ class Discarded(Result):
     graph_version: int | None = Field(description="The active version.")
 
 
-@tool(Cost.MANIFEST, writes=(GRAPH,))
+@tool(Cost.MANIFEST, writes=(GRAPH,), needs_approval=True)
 def discard_graph_version(context: Context, arguments: VersionArguments) -> Discarded:
     """Deletes a version for good. It must not be active or in use. Results computed from it are kept."""
     context.changes.discard = context.manifest.version(arguments.graph_version).graph_version

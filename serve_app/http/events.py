@@ -4,28 +4,25 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 import orjson
-import sqlalchemy as sa
 from fastapi import APIRouter, Header
-from sse_starlette import EventSourceResponse, ServerSentEvent
+from sse_starlette import EventSourceResponse
 from starlette.requests import Request
 from starlette.responses import Response
 
 from runtime.faults import explain
+from runtime.jobs import watcher
 from runtime.replies import Reply
-from runtime.store import events, sessions
-from runtime.tenancy.scope import SessionKey
+from runtime.store import sessions
+from runtime.store.events import Event
 from serve_app.http.wire import Offset, PageSize, backend_of, caller_of, claimed_scope, session_of, success
 
 _HEARTBEAT_SECONDS = 15
 _STALLED_READER_SECONDS = 60
-_EVENTS_A_READ = 500
+_IDS = ("seq", "task_id", "run_id", "trace_id", "span_id")
+
+LastEventId = Annotated[int | None, Header(ge=0, le=2**53)]
 
 router = APIRouter(tags=["events"])
-
-
-def _read(store: sa.Connection, session: SessionKey, after_seq: int, limit: int) -> list[events.Event]:
-    sessions.get(store, session)
-    return events.after(store, session, after_seq, limit)
 
 
 @router.get("/sessions/{session_id}/events")
@@ -34,39 +31,41 @@ async def read_events(
     session_id: str,
     after_seq: Offset = 0,
     limit: PageSize = 1000,
-    last_event_id: Annotated[int | None, Header(ge=0, le=2**53)] = None,
+    last_event_id: LastEventId = None,
 ) -> Response:
     """With `Accept: text/event-stream`, replays the log and then follows it."""
-    session = session_of(request, session_id)
+    backend, session = backend_of(request), session_of(request, session_id)
     cursor = after_seq if last_event_id is None else last_event_id
-    database = backend_of(request).database
-    if "text/event-stream" in request.headers.get("accept", ""):
-        await database.read(sessions.get, session)
-        stream = _follow(request, session, cursor)
-        return EventSourceResponse(
-            stream, ping=_HEARTBEAT_SECONDS, sep="\n", send_timeout=_STALLED_READER_SECONDS
-        )
-    page = await database.read(_read, session, cursor, limit + 1)
+    if wants_stream(request):
+        await backend.database.peek(sessions.get, session)
+        return stream_of(request, backend.tools.watcher.follow(session, cursor))
+    page = await backend.database.read(watcher.read_events, session, cursor, limit + 1)
     return success({"events": page[:limit], "truncated": len(page) > limit})
 
 
-async def _follow(request: Request, session: SessionKey, cursor: int) -> AsyncIterator[ServerSentEvent]:
-    backend = backend_of(request)
+def wants_stream(request: Request) -> bool:
+    return "text/event-stream" in request.headers.get("accept", "")
+
+
+def stream_of(request: Request, pages: AsyncIterator[list[Event]]) -> Response:
+    return EventSourceResponse(
+        _frames(request, pages), ping=_HEARTBEAT_SECONDS, sep="\n", send_timeout=_STALLED_READER_SECONDS
+    )
+
+
+async def _frames(request: Request, pages: AsyncIterator[list[Event]]) -> AsyncIterator[bytes]:
+    authenticator = backend_of(request).authenticator
     try:
-        while True:
-            page = await backend.database.read(_read, session, cursor, _EVENTS_A_READ)
+        async for page in pages:
             # A stream must not outlive the key that opened it.
-            await backend.authenticator.identify(caller_of(request).secret, *claimed_scope(request.headers))
-            for event in page:
-                cursor = event["seq"]
-                fields = {
-                    "seq": cursor,
-                    "trace_id": event["trace_id"],
-                    "span_id": event["span_id"],
-                    **event["data"],
-                }
-                yield ServerSentEvent(orjson.dumps(fields).decode(), event=event["type"], id=str(cursor))
-            if len(page) < _EVENTS_A_READ:
-                await backend.tools.watcher.wait(session.id, cursor, _STALLED_READER_SECONDS)
+            await authenticator.identify(caller_of(request).secret, *claimed_scope(request.headers))
+            if page:
+                yield b"".join(map(_frame, page))
     except Exception as error:
-        yield ServerSentEvent(Reply.failure(explain(error)).body.decode(), event="error")
+        # It has no id, which tells it from a task's own failure.
+        yield b"event: error\ndata: %s\n\n" % Reply.failure(explain(error)).body
+
+
+def _frame(event: Event) -> bytes:
+    data = orjson.dumps({**event["data"], **{name: event[name] for name in _IDS}})
+    return b"id: %d\nevent: %s\ndata: %s\n\n" % (event["seq"], event["type"].encode(), data)

@@ -8,6 +8,7 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response
 
+from runtime.agents.records import MAX_CALLS, NamedCall
 from runtime.store import sessions
 from runtime.tools.catalog import find_tool, listed
 from runtime.tools.declaration import Arguments
@@ -25,7 +26,6 @@ from serve_app.http.wire import (
 )
 
 CALL_PATH = "/sessions/{session_id}/tools/{tool}"
-MAX_BATCH_CALLS = 100
 
 router = APIRouter(tags=["tools"])
 
@@ -38,13 +38,8 @@ class ToolCall(Timed):
     arguments: dict[str, Any] = {}  # noqa: RUF012
 
 
-class NamedCall(Arguments):
-    tool: str
-    arguments: dict[str, Any] = {}  # noqa: RUF012
-
-
 class Batch(Timed):
-    calls: list[NamedCall] = Field(max_length=MAX_BATCH_CALLS)
+    calls: list[NamedCall] = Field(max_length=MAX_CALLS)
 
 
 async def call_tool(request: Request) -> Response:

@@ -6,10 +6,12 @@ from tests.support.server import Server
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def server(tmp_path_factory, model):
     """Shared by all the tests that need Ray. Its pool is small, so sessions are often passivated."""
     settings = {
         "cores": 2,
+        "model": "openai:scripted",
+        "model_base_url": model.url,
         "max_session_actors": 4,
         "graph_version_history_limit": 5,
         "allowed_hosts": "graphs.example",

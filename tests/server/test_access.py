@@ -9,7 +9,13 @@ import pytest
 
 from runtime.ids import new_id
 from serve_app.guard import OPEN_PATHS
-from tests.support.api import Session, ok, refusal
+from tests.support.api import Session, ok, refusal, say
+
+BODIES = {
+    "batch": {"calls": []},
+    "messages": {"content": "Hello"},
+    "resume": {"decisions": [{"tool_call_id": "call", "decision": "approve"}]},
+}
 
 
 def operations(api):
@@ -30,7 +36,9 @@ def test_only_the_open_routes_answer_without_a_key(server, api):
 
 
 @pytest.mark.parametrize("stranger", ["another tenant's admin", "a colleague", "a gateway"])
-def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, session, tenant, stranger):
+def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
+    server, session, tenant, stranger, model
+):
     session.call("upload_file", filename="secret.csv", content="a,b")
     real = {
         "session_id": session.id,
@@ -42,10 +50,13 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, ses
             key["key_id"] for key in ok(server.admin.get("/keys"))["keys"] if key["tenant"] == tenant
         ),
         "tenant": tenant,
+        "task_id": list(say(session, model.script(["Hello."])))[-1][2]["task_id"],
         "name": new_id("own"),
     }
     ok(session.api.put(f"/config/skills/{real['name']}", json={"instructions": "Mine."}))
-    unknown = {name: new_id(value[:3]) for name, value in real.items()} | {"filename": "other.csv"}
+    unknown = {name: new_id(value.partition("_")[0][:4]) for name, value in real.items()} | {
+        "filename": "other.csv"
+    }
     if stranger == "a gateway":
         key = ok(server.admin.post("/keys", json={"gateway": True}))["key"]
         api = server.api(key, **{"X-Scope-Tenant": f"other-{tenant}", "X-Scope-User": "user"})
@@ -75,13 +86,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, ses
 
     def over_http(method, path, ids):
         last = path.rpartition("/")[2]
-        body = (
-            {"arguments": arguments(last, ids)}
-            if "}/tools/" in path
-            else {"calls": []}
-            if last == "batch"
-            else {}
-        )
+        body = {"arguments": arguments(last, ids)} if "}/tools/" in path else BODIES.get(last, {})
         response = api.request(method, path.format(**ids), json=body)
         return response.status_code, response.text
 
@@ -110,9 +115,9 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(server, ses
                 check(over_http, method, path)
             else:
                 text = api.request(method, path).text
-                assert not any(real[name] in text for name in ("session_id", "key_id", "job_id", "name")), (
-                    path
-                )
+                assert not any(
+                    real[name] in text for name in ("session_id", "key_id", "job_id", "task_id", "name")
+                ), path
         for tool in tools:
             check(over_mcp, tool)
         # Nor do the ids work from inside a session of the stranger's own.

@@ -64,8 +64,18 @@ def refusal(response):
 def read_events(session, after=0):
     """From the event stream, as (id, type, data)."""
     headers = {"Accept": "text/event-stream", "Last-Event-ID": str(after)}
-    with session.api.stream("GET", f"{session.path}/events", headers=headers) as response:
-        assert response.status_code == 200
+    return _stream(session.api, "GET", f"{session.path}/events", headers=headers)
+
+
+def say(session, content, headers=None, **fields):
+    """The events of the turn, as (id, type, data)."""
+    body = {"content": content, **fields}
+    return _stream(session.api, "POST", f"{session.path}/messages", json=body, headers=headers)
+
+
+def _stream(api, method, path, **request):
+    with api.stream(method, path, **request) as response:
+        assert response.status_code == 200, response.read()
         fields = {}
         for line in response.iter_lines():
             name, _, value = line.partition(": ")

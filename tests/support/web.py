@@ -17,19 +17,28 @@ def new_key(store, scope=SCOPE, role="member"):
     return secret
 
 
-def web_app(session):
+def web_app(session, agent=None):
     store = session.store
+    turns = agent and agent.turns
     authenticator = Authenticator(store.settings, store.database, "admin")
     backend = Backend(
-        store.settings, store.database, store.blobs, session, session.tools, authenticator, Metrics(), None
+        store.settings,
+        store.database,
+        store.blobs,
+        session,
+        session.tools,
+        turns,
+        authenticator,
+        Metrics(),
+        None,
     )
     return create_app(backend)
 
 
-def web_client(session, scope=SCOPE, role="member"):
+def web_client(session, scope=SCOPE, role="member", agent=None):
     """Each call makes a replica of its own, and signs in to it, by default as the session's user."""
     return httpx.AsyncClient(
-        transport=httpx.ASGITransport(web_app(session)),
+        transport=httpx.ASGITransport(web_app(session, agent)),
         base_url="http://127.0.0.1",
         headers={"Authorization": f"Bearer {new_key(session.store, scope, role)}"},
     )

@@ -60,6 +60,9 @@ sessions = sa.Table(
     required("next_version", sa.BigInteger),
     required("last_seq", sa.BigInteger),
     sa.Column("workspace", sa.Text),
+    # The one active run of the session's agent, and the token of the runner that has claimed it.
+    sa.Column("run_id", sa.Text),
+    sa.Column("run_claim", sa.Text),
     sa.Index("sessions_by_scope", "tenant", "user", "created_at"),
 )
 
@@ -119,6 +122,7 @@ jobs = sa.Table(
     sa.Column("finished_at", sa.Double),
     sa.Column("reply_status", sa.Integer),
     sa.Column("reply_body", sa.LargeBinary),
+    sa.Column("run_id", sa.Text),
     sa.Index("jobs_by_session", "session_id", "arrival"),
     sa.Index("jobs_by_cache_key", "cache_key"),
 )
@@ -145,6 +149,7 @@ events = sa.Table(
     required("type", sa.Text),
     required("data", sa.JSON),
     sa.Column("job_id", sa.Text),
+    sa.Column("run_id", sa.Text),
     sa.Column("trace_id", sa.Text),
     sa.Column("span_id", sa.Text),
     required("created_at", sa.Double),

@@ -81,6 +81,17 @@ def upgrade() -> None:
     op.create_index("callbacks_by_due_at", "callbacks", ["due_at"])
     op.create_index("callbacks_by_session", "callbacks", ["session_id", "queue", "status", "position"])
     op.create_table(
+        "history",
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("message", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id", "seq"),
+    )
+    op.create_table(
         "revisions",
         sa.Column("asset_id", sa.Text(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
@@ -91,4 +102,52 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["asset_id"], ["assets.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("asset_id", "revision"),
     )
+    op.create_table(
+        "runs",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("first_seq", sa.BigInteger(), nullable=False),
+        sa.Column("claims", sa.Integer(), nullable=False),
+        sa.Column("traceparent", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.Column("agent_revision", sa.Text(), nullable=False),
+        sa.Column("agent", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id"),
+    )
+    op.create_index("runs_by_message", "runs", ["session_id", "message_id"], unique=True)
+    op.create_index("runs_by_task", "runs", ["task_id"])
+    op.create_table(
+        "tasks",
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("agent_name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("first_seq", sa.BigInteger(), nullable=False),
+        sa.Column("last_seq", sa.BigInteger(), nullable=True),
+        sa.Column("outcome", sa.JSON(), nullable=True),
+        sa.Column("callback_url", sa.Text(), nullable=True),
+        sa.Column("steps", sa.Integer(), nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("task_id"),
+    )
+    op.create_index("tasks_by_scope", "tasks", ["tenant", "user", "created_at"])
+    op.create_index("tasks_by_session", "tasks", ["session_id", "first_seq"])
+    op.create_index("tasks_by_status", "tasks", ["status", "tenant"])
+    op.add_column("events", sa.Column("run_id", sa.Text(), nullable=True))
+    op.add_column("jobs", sa.Column("run_id", sa.Text(), nullable=True))
     op.add_column("sessions", sa.Column("workspace", sa.Text(), nullable=True))
+    op.add_column("sessions", sa.Column("run_id", sa.Text(), nullable=True))
+    op.add_column("sessions", sa.Column("run_claim", sa.Text(), nullable=True))

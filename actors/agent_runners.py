@@ -1,0 +1,83 @@
+"""The pool of actors that run agents. A session's runs go to one of them, which Ray restarts if it dies."""
+
+import asyncio
+import gc
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+
+import ray
+
+from actors.background import Background, repeat
+from actors.installation import ACTOR_OPTIONS, SWITCH_SECONDS, Installation
+from actors.ray_private import NAMESPACE
+from actors.router import Router
+from runtime.agents.records import runner_of
+from runtime.calls import ToolCaller
+from runtime.store.database import Database, database_url
+from runtime.telemetry import start_telemetry
+from runtime.tenancy.scope import SessionKey
+from runtime.tools.catalog import CATALOG
+
+_RECONCILE_SECONDS = 0.5
+
+
+class AgentRunner:
+    def __init__(self, installation: Installation, index: int) -> None:
+        os.environ.update(PYDANTIC_AI_NO_VERSION_CHECK="1", PYDANTIC_AI_NO_BANNER="1")
+        # Only these actors load the model libraries.
+        from runtime.agents.runner import Runner
+        from runtime.agents.services import RunServices
+
+        settings = installation.settings
+        start_telemetry(settings)
+        database = Database(database_url(settings))
+        services = RunServices.of(settings, database, ToolCaller(settings, database, Router(), CATALOG))
+        self._runner = Runner(services, index, settings.agent_runners)
+        self._background = Background()
+        self._background.run(repeat(self._runner.reconcile, _RECONCILE_SECONDS))
+        sys.setswitchinterval(SWITCH_SECONDS)
+        gc.freeze()
+
+    async def start(self, session: SessionKey, run_id: str) -> None:
+        self._runner.start(session, run_id)
+
+    async def stop(self, run_id: str) -> None:
+        self._runner.stop(run_id)
+
+
+def start_runners(installation: Installation) -> list[Any]:
+    """They live as long as the caller keeps these handles."""
+    actor_class: Any = ray.remote(AgentRunner)
+    return [
+        actor_class.options(name=_name(index), max_restarts=-1, **ACTOR_OPTIONS).remote(installation, index)
+        for index in range(installation.settings.agent_runners)
+    ]
+
+
+class RunnerSignals:
+    """A replica's way to the runners. It waits for none, since a runner that starts reads the store."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._runners: dict[int, Any] = {}
+
+    async def start(self, session: SessionKey, run_id: str) -> None:
+        if runner := await self._runner(session):
+            runner.start.remote(session, run_id)
+
+    async def stop(self, session: SessionKey, run_id: str) -> None:
+        if runner := await self._runner(session):
+            runner.stop.remote(run_id)
+
+    async def _runner(self, session: SessionKey) -> Any:
+        index = runner_of(session, self._count)
+        if index not in self._runners:
+            with suppress(ValueError):
+                self._runners[index] = await asyncio.to_thread(ray.get_actor, _name(index), NAMESPACE)
+        return self._runners.get(index)
+
+
+def _name(index: int) -> str:
+    return f"agent-runner-{index}"

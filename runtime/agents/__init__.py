@@ -1,0 +1,1 @@
+"""Agents: turns, the runs that answer them, and approvals."""
