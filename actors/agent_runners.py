@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import ray
@@ -16,7 +17,7 @@ from actors.router import Router
 from runtime.agents.records import runner_of
 from runtime.calls import ToolCaller
 from runtime.store.database import Database, database_url
-from runtime.telemetry import start_telemetry
+from runtime.telemetry import export_runs, start_telemetry
 from runtime.tenancy.scope import SessionKey
 from runtime.tools.catalog import CATALOG
 
@@ -32,11 +33,17 @@ class AgentRunner:
 
         settings = installation.settings
         start_telemetry(settings)
+        export_runs(settings)
         database = Database(database_url(settings))
         services = RunServices.of(settings, database, ToolCaller(settings, database, Router(), CATALOG))
         self._runner = Runner(services, index, settings.agent_runners)
         self._background = Background()
         self._background.run(repeat(self._runner.reconcile, _RECONCILE_SECONDS))
+        if settings.model:
+            # Otherwise the first turn would wait a second for it.
+            import_module(
+                f"pydantic_ai.models.{'anthropic' if settings.model.startswith('anthropic:') else 'openai'}"
+            )
         sys.setswitchinterval(SWITCH_SECONDS)
         gc.freeze()
 

@@ -1,6 +1,7 @@
 """A lean HTTP client for loopback, since the load shares the server's cores."""
 
 import asyncio
+import re
 import time
 
 import numpy as np
@@ -20,12 +21,26 @@ class Connection:
     async def __aexit__(self, *_):
         self._writer.close()
 
-    async def post(self, path, fields=None):
+    async def _send(self, path, fields):
         body = orjson.dumps(fields or {})
         self._writer.write(
             f"POST {path} HTTP/1.1\r\n{self._headers}Content-Length: {len(body)}\r\n\r\n".encode() + body
         )
-        head = (await self._reader.readuntil(b"\r\n\r\n")).lower()
+        return (await self._reader.readuntil(b"\r\n\r\n")).lower()
+
+    async def stream(self, path, fields):
+        """Server-sent events, as (type, data). The server sends whole events in each chunk."""
+        head = await self._send(path, fields)
+        assert head.split()[1] == b"200", head
+        while size := int(await self._reader.readline(), 16):
+            for kind, data in re.findall(
+                rb"event: (.*)\ndata: (.*)", await self._reader.readexactly(size + 2)
+            ):
+                yield kind.decode(), orjson.loads(data)
+        await self._reader.readline()
+
+    async def post(self, path, fields=None):
+        head = await self._send(path, fields)
         answer = await self._reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
         if head.split()[1] not in (b"200", b"201"):
             raise RuntimeError(f"{path}: {answer}")

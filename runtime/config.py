@@ -90,6 +90,8 @@ class Settings(BaseSettings):
     allowed_outbound_hosts: Names = Field(default_factory=list)
 
     otlp_endpoint: str | None = None
+    mlflow_url: str | None = None
+    mlflow_experiment_id: str = "0"
 
     oidc_issuer: Url | None = None
     oidc_audience: Names = Field(default_factory=list)

@@ -9,7 +9,7 @@ from logging.handlers import WatchedFileHandler
 import orjson
 from opentelemetry import trace
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
@@ -35,12 +35,34 @@ def start_telemetry(settings: Settings) -> None:
     _log.addHandler(handler)
     _log.setLevel(logging.INFO)
     _log.propagate = False
-    provider, _ = _tracing()
+    _tracing()
     if settings.otlp_endpoint:
-        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+        _export(BatchSpanProcessor, settings.otlp_endpoint)
 
-        exporter = OTLPSpanExporter(f"{settings.otlp_endpoint.rstrip('/')}/v1/traces")
-        provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=1000))
+
+def export_runs(settings: Settings) -> None:
+    """Call in a process that runs agents."""
+    if settings.mlflow_url:
+        _export(_RunSpans, settings.mlflow_url, {"x-mlflow-experiment-id": settings.mlflow_experiment_id})
+
+
+def _export(processor: type[BatchSpanProcessor], url: str, headers: dict[str, str] | None = None) -> None:
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+    exporter = OTLPSpanExporter(f"{url.rstrip('/')}/v1/traces", headers=headers)
+    _tracing()[0].add_span_processor(processor(exporter, schedule_delay_millis=1000))
+
+
+class _RunSpans(BatchSpanProcessor):
+    """MLflow is sent runs alone. It waits for a trace's root, so a run's span goes without its parent."""
+
+    def on_end(self, span: ReadableSpan) -> None:
+        operation = (span.attributes or {}).get("gen_ai.operation.name")
+        if operation == "invoke_agent":
+            kept = ("name", "context", "resource", "attributes", "start_time", "end_time", "status")
+            span = ReadableSpan(**{name: getattr(span, name) for name in kept})
+        if operation:
+            super().on_end(span)
 
 
 def log(event: str, **fields: object) -> None:

@@ -9,6 +9,7 @@ from tests.support.local_agent import LocalAgent
 @pytest.fixture
 def settings(plain_settings, model):  # noqa: F811
     chosen = {"model": "openai:scripted", "model_base_url": model.url, "model_api_key": "hidden-key"}
+    chosen["allowed_outbound_hosts"] = ["127.0.0.1"]
     return type(plain_settings)(**plain_settings.model_dump() | chosen)
 
 

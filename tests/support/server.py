@@ -121,6 +121,17 @@ class Server:
         for url in self.urls:
             eventually(lambda: self.admin.get(f"{url}/ready").is_success)  # noqa: B023
 
+    def wait_until_idle(self):
+        """Waits for the spare workers and actors to have started."""
+
+        def is_idle():
+            processes = self.processes()
+            before = sum(sum(process.cpu_times()[:2]) for process in processes)
+            time.sleep(1)
+            return sum(sum(process.cpu_times()[:2]) for process in processes) - before < 0.25
+
+        eventually(is_idle, 120)
+
     def kill(self, title=""):
         """kill -9 of the processes with this title, or of everything."""
         victims = self.processes(title) if self.process and is_alive(self.process) else []
