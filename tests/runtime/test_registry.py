@@ -8,7 +8,7 @@ from graph_kernels.errors import CodedError
 from runtime.registry.folder import FolderWatch
 from runtime.registry.resolution import resolve_agent
 from runtime.sealing import unseal
-from runtime.store import ledger
+from runtime.store import definitions, ledger
 from runtime.store.schema import metadata
 from runtime.tenancy.scope import OPERATOR_SCOPE, Scope
 from tests.support.api import ok, refusal
@@ -236,3 +236,10 @@ async def test_the_folder_seeds_and_a_later_change_stands_until_the_file_changes
     await restart()
     with pytest.raises(CodedError, match="no agent 'scout'"):
         resolved(store, "scout")
+
+
+async def test_a_deleted_tenants_definitions_go_with_it(session, store, operator):
+    ok(await web_client(session, STRANGER).put("/config/providers/p", json={"api_key": "k"}))
+    ok(await operator.put("/config/skills/kept", json={"instructions": "x"}))
+    ok(await operator.delete(f"/tenants/{STRANGER.tenant}"))
+    assert [entry.place.name for entry in store.run(definitions.visible, STRANGER)] == ["kept"]
