@@ -1,5 +1,6 @@
 """What every process of one server is told."""
 
+import sys
 from dataclasses import dataclass
 
 from runtime.config import Settings
@@ -17,3 +18,20 @@ SWITCH_SECONDS = 0.0002
 class Installation:
     settings: Settings
     blobs: Blobs
+
+
+def keep_pandas_unloaded() -> None:
+    """Where pandas is installed, pyarrow imports it with its first array: half a second, and 50 MB.
+
+    It looks only once, unless it is asked for a data frame.
+    """
+    import pyarrow as pa
+
+    class Hidden:
+        def find_spec(self, name: str, *_: object, **__: object) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, hidden := Hidden())
+    pa.array([0])
+    sys.meta_path.remove(hidden)

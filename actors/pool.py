@@ -48,6 +48,8 @@ class Slot:
     touched_at: float = field(default_factory=time.monotonic)
     busy_until: float = 0
     is_offered: bool = False
+    # The session was woken for one look-up, and has not been heard of since.
+    is_passing: bool = False
 
 
 class Pool:
@@ -71,6 +73,8 @@ class Pool:
         self._changing: dict[SessionKey, asyncio.Event] = {}
         self._passivated: deque[SessionKey] = deque(maxlen=_REMEMBERED_PASSIVATIONS)
         self._choosing = asyncio.Lock()
+        # More at once would finish no sooner, and would take an actor each.
+        self._passers = asyncio.Semaphore(self._settings.cores + 1)
         self._size = 0
         self._starting = 0
         self._grow()
@@ -82,13 +86,16 @@ class Pool:
         await self._settled(session)
         if (slot := self.bound.get(session)) and slot.owner:
             return Binding(slot.name, slot.owner)
-        if session in self._passivated:
+        if is_back := session in self._passivated:
             self._grow()
-        asked_at = time.monotonic()
+        is_passing, asked_at = lookup is not None and not is_back, time.monotonic()
         with self._change(session):
-            while True:
-                if binding := await self._offer(await self._choose(asked_at), session, lookup):
-                    return binding
+            async with self._passers if is_passing else nullcontext():
+                while True:
+                    slot = await self._choose(asked_at)
+                    if binding := await self._offer(slot, session, lookup):
+                        slot.is_passing = is_passing and binding.reply is not None
+                        return binding
 
     async def actor_of(self, session: SessionKey) -> Any:
         await self._settled(session)
@@ -98,7 +105,7 @@ class Pool:
         slot = self.bound.get(owner.session)
         if slot is None or slot.owner != owner:
             return False
-        slot.touched_at = time.monotonic()
+        slot.touched_at, slot.is_passing = time.monotonic(), False
         return True
 
     async def evict(self, session: SessionKey) -> None:
@@ -135,7 +142,7 @@ class Pool:
             self._changing.pop(session).set()
 
     async def _choose(self, asked_at: float) -> Slot:
-        """A free actor, or else that of the session least recently used. Callers take turns."""
+        """A free actor, or else that of the session least needed. Callers take turns."""
         async with self._choosing:
             while not self.free:
                 now = time.monotonic()
@@ -150,12 +157,18 @@ class Pool:
             return self.free.pop()
 
     def _least_needed(self, now: float) -> Slot | None:
-        """Idle sessions go before those with queued jobs, and those with running jobs never."""
+        """Idle sessions go before those with queued jobs, and those with running jobs never.
+
+        Passing sessions go first, so a sweep over thousands reuses a few actors and spares those in use.
+        """
         pinned = {ticket.session for ticket in self._admission.running.values()} | self._changing.keys()
         queued = {ticket.session for ticket in self._admission.waiting.values()}
         candidates = [key for key, slot in self.bound.items() if key not in pinned and slot.busy_until <= now]
-        chosen = min(candidates, key=lambda key: (key in queued, self.bound[key].touched_at), default=None)
-        return self.bound[chosen] if chosen else None
+
+        def need(key: SessionKey) -> tuple[bool, bool, float]:
+            return key in queued, not self.bound[key].is_passing, self.bound[key].touched_at
+
+        return self.bound[min(candidates, key=need)] if candidates else None
 
     async def _offer(self, slot: Slot, session: SessionKey, lookup: Call | None) -> Binding | None:
         """One message passivates the actor's session, if it has one, and has it adopt this one."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import ray
 
-from actors.installation import DIRECTORY_NAME, Installation
+from actors.installation import DIRECTORY_NAME, Installation, keep_pandas_unloaded
 from actors.workers import RayWorkers
 from graph_kernels.errors import CodedError
 from runtime.faults import explain
@@ -32,6 +32,7 @@ class SessionActor:
     def __init__(self, installation: Installation, name: str) -> None:
         settings = installation.settings
         start_telemetry(settings)
+        keep_pandas_unloaded()
         self._directory: Any = ray.get_actor(DIRECTORY_NAME)
         workers = RayWorkers(installation, self._directory, name)
         self._services = Services(

@@ -12,7 +12,7 @@ import pyarrow as pa
 import ray
 import sqlalchemy as sa
 
-from actors.installation import Installation
+from actors.installation import Installation, keep_pandas_unloaded
 from runtime.jobs.attempts import execute
 from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane
@@ -22,7 +22,8 @@ from runtime.telemetry import start_telemetry
 from runtime.tools.catalog import CATALOG
 
 _LANE_VARIABLE = "GRAPHRAY_WORKER_LANE"
-_LOWEST_PRIORITY = 19
+# Not the lowest: a cancelled worker needs a moment on a core to die, even while its successor starts.
+_HEAVY_NICENESS = 10
 
 _graphs: OpenGraphs | None = None
 
@@ -74,8 +75,9 @@ def _prepare_process(installation: Installation) -> OpenGraphs:
 
         settings = installation.settings
         start_telemetry(settings)
+        keep_pandas_unloaded()
         if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
-            os.nice(_LOWEST_PRIORITY)
+            os.nice(_HEAVY_NICENESS)
         # The server's first worker compiles what numba's cache lacks, before any other is started.
         load_all_kernels()
         if sys.platform == "linux":

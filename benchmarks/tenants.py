@@ -120,8 +120,10 @@ def _many_sessions(server, count):
 def run(sessions=10_000):
     print("| Measure | Figure |\n|---|--:|")
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder), replicas=2) as server:
+        server.wait_until_idle()
         _cancellation(server)
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
+        server.wait_until_idle()
         _beside_heavy_jobs(server)
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
         _many_sessions(server, sessions)
