@@ -27,6 +27,6 @@ class RunServices:
             database,
             tools,
             TokenWriter(database),
-            Models(settings, database),
+            Models(settings),
             OutsideTools(settings),
         )

@@ -14,7 +14,6 @@ from runtime.outbound import LIMITS, UNCOMPRESSED, Outbound, at_most
 from runtime.registry.definitions import Profile
 from runtime.registry.resolution import NO_MODEL, ResolvedModel
 from runtime.sealing import unseal
-from runtime.store.database import Database
 from runtime.tenancy.scope import Scope
 
 _VENDOR_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
@@ -39,7 +38,7 @@ class _Endpoint(NamedTuple):
 
 
 class Models:
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._outbound = Outbound(settings.allowed_outbound_hosts)
         self._guarded = self._outbound.transport()

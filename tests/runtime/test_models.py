@@ -68,10 +68,7 @@ async def test_the_analyst_uses_the_model_of_the_settings(store, named, sent):
         )
         stored = store.run(resolve_agent, settings, SCOPE, "analyst").model_dump_json()
         assert "sk-own" not in stored
-        assert (
-            await ask(Models(settings, store.database), ResolvedAgent.model_validate_json(stored).model)
-            == "hello"
-        )
+        assert await ask(Models(settings), ResolvedAgent.model_validate_json(stored).model) == "hello"
     (request,) = server.received
     assert (request.path, request.headers["authorization"]) == ("/v1/chat/completions", "Bearer sk-own")
     assert json.loads(request.body)["model"] == sent
@@ -82,9 +79,7 @@ async def test_without_a_model_or_its_key_the_refusal_says_what_to_set(store, mo
     for model, advice in [(None, "GRAPHRAY_MODEL "), ("anthropic:any", "ANTHROPIC_API_KEY")]:
         settings = store.settings.model_copy(update={"model": model})
         with pytest.raises(CodedError, match=advice):
-            await Models(settings, store.database).open(
-                SCOPE, store.run(resolve_agent, settings, SCOPE, "analyst").model
-            )
+            await Models(settings).open(SCOPE, store.run(resolve_agent, settings, SCOPE, "analyst").model)
     with pytest.raises(CodedError, match="openai:NAME"):
         load_settings(model="llama3")
 
@@ -97,7 +92,7 @@ async def test_a_tenants_server_gets_nothing_of_the_operators_environment(store,
     monkeypatch.setenv(f"{kind.upper()}_CUSTOM_HEADERS", "Authorization: operators\nX-Gateway: operators")
     with Recorder(hello) as server:
         resolved = tenants_model(store.settings, server.url, kind, secrets)
-        assert await ask(Models(store.settings, store.database), resolved) == "hello"
+        assert await ask(Models(store.settings), resolved) == "hello"
     (request,) = server.received
     assert "operators" not in repr(request)
     sent = request.headers.get("authorization"), request.headers.get("x-team")
@@ -110,7 +105,7 @@ async def test_a_request_is_neither_retried_nor_redirected(store, status):
     with Recorder(lambda received: (status, {"Location": "/elsewhere"}, {})) as server:
         resolved = tenants_model(store.settings, server.url, temperature=0.25)
         with pytest.raises(Exception, match=str(status)) as raised:
-            await ask(Models(store.settings, store.database), resolved)
+            await ask(Models(store.settings), resolved)
     assert status == 307 or isinstance(raised.value, ModelHTTPError)
     (request,) = server.received
     assert json.loads(request.body)["temperature"] == 0.25
@@ -119,7 +114,7 @@ async def test_a_request_is_neither_retried_nor_redirected(store, status):
 async def test_a_tenants_private_url_is_refused(store):
     settings = store.settings.model_copy(update={"allowed_outbound_hosts": []})
     with Recorder(hello) as server, pytest.raises(CodedError, match="GRAPHRAY_ALLOWED_OUTBOUND_HOSTS"):
-        await ask(Models(settings, store.database), tenants_model(settings, server.url))
+        await ask(Models(settings), tenants_model(settings, server.url))
     assert not server.received
 
 
@@ -131,5 +126,5 @@ async def test_more_requests_are_open_at_once_than_a_default_pool_allows(store):
         return hello(received)
 
     with Recorder(answer_together) as server:
-        models, resolved = Models(store.settings, store.database), tenants_model(store.settings, server.url)
+        models, resolved = Models(store.settings), tenants_model(store.settings, server.url)
         assert set(await asyncio.gather(*(ask(models, resolved) for _ in range(120)))) == {"hello"}
