@@ -37,7 +37,7 @@ from runtime.tools.analysis import Analysed, Analysis, analysis_tool, graph_esti
 from runtime.tools.context import Context
 from runtime.tools.declaration import Estimate, Tool
 from runtime.tools.evidence import Exactness, WeightMeaning
-from runtime.tools.networkx_adapter import coded_errors, networkx_bytes, networkx_seconds
+from runtime.tools.networkx_adapter import networkx_bytes, networkx_run, networkx_seconds
 from runtime.tools.paging import Row
 
 # A method expected to take longer is refused, unless strict=true.
@@ -162,7 +162,7 @@ def run_method(methods: Methods, context: Context, arguments: Any) -> Row:
         exactness=method.exactness,
     )
     _check_suitable(method, analysis, arguments)
-    with coded_errors(arguments.method) if method.networkx else nullcontext():
+    with networkx_run(arguments.method) if method.networkx else nullcontext():
         answer = method.function(analysis, arguments)
     table = answer.table
     if table is None:

@@ -4,6 +4,7 @@ Nodes are indices into `analysis.graph.names`. Parallel edges are already merged
 every edge has a `weight`: 1 where weights play no part, or the number of edges merged under `sum`.
 """
 
+import gc
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ _CACHE_BYTES = 512 * 2**20
 _BYTES_PER_NODE = 700
 _BYTES_PER_EDGE = 380
 _SECONDS_PER_ELEMENT = 2e-6
+# At the usual 700, the garbage collector would scan the graph's dictionaries again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 # Least recently used first. An entry goes when its graph does, which is when the worker closes the snapshot.
 _cache: OrderedDict[tuple[Any, ...], tuple[Any, int]] = OrderedDict()
@@ -59,9 +62,12 @@ def call_networkx(analysis: Analysis, function: str, *args: Any, loops: bool = T
 
 
 @contextmanager
-def coded_errors(method: str) -> Iterator[None]:
+def networkx_run(method: str) -> Iterator[None]:
+    """Turns NetworkX's exceptions into coded errors."""
     import networkx as nx
 
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
     except nx.ExceededMaxIterations:
@@ -75,6 +81,8 @@ def coded_errors(method: str) -> Iterator[None]:
     except RecursionError:
         message = f"{method} searches by recursion, and this graph is too deep for it."
         raise CodedError("LIMIT_EXCEEDED", message) from None
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _build(analysis: Analysis, loops: bool) -> Any:

@@ -78,7 +78,11 @@ def test_the_common_ancestor_is_a_lowest_one(tmp_path):
 
 
 def test_dominators_and_colliders_are_networkxs(tmp_path):
-    for ask in askers(tmp_path, TOOL, "directed")[1:]:
+    sparse = (nx.gnm_random_graph(40, 60, seed, directed=True) for seed in range(25))
+    deep = [nx.compose(graph, nx.path_graph(range(0, 40, 2), nx.DiGraph)) for graph in sparse]
+    for ask in askers(tmp_path, TOOL, "directed")[1:] + [
+        Asker(tmp_path, TOOL, from_networkx(g)) for g in deep
+    ]:
         graph = ask.oracle()
         assert ask.scores("immediate_dominators", "dominator", source="0") == nx.immediate_dominators(
             graph, 0

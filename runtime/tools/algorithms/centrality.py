@@ -26,16 +26,16 @@ class CentralityArguments(SampledArguments):
         DEFAULT_DAMPING,
         ge=0,
         le=0.999999,
-        description="pagerank, article_rank: the chance of following an edge.",
+        description="pagerank, article_rank.",
     )
     personalization: dict[str, Annotated[Real, Field(ge=0)]] | None = Field(
-        None, description="pagerank: the nodes where the walk restarts, each with its share."
+        None, description="pagerank: each restart node's share."
     )
     alpha: Annotated[Real, Field(ge=0)] | None = Field(
-        None, description="katz: the damping of each step. Left out: 0.1, or less if that diverges."
+        None, description="katz. Left out: 0.1, or less if that diverges."
     )
-    state_property: str | None = Field(None, description="percolation: each node's state, from 0 to 1.")
-    count: Whole = Field(20, description="voterank: how many nodes to elect.")
+    state_property: str | None = Field(None, description="percolation: from 0 to 1.")
+    count: Whole = Field(20, description="voterank: how many to elect.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -100,10 +100,8 @@ _METHODS = {
 
 @method_tool(_METHODS, default="pagerank")
 def node_centrality(context: Context, arguments: CentralityArguments) -> Analysed:
-    """Ranks nodes, best first. Influence: `pagerank` (sums to 1), `eigenvector` and `katz` take weights as
-    strength; the other methods ignore weights unless use_weight=true. `degree` is divided by the number of
-    other nodes. Brokers: `betweenness`, `load`, `percolation`, or a low `constraint`. Reach: `closeness` and
-    `harmonic`, by the paths into a node. Path-based methods take weights as costs, and sample on large
-    graphs. Cohesion: `core_number`, `triangles`, `clustering`. `hits` gives authority as `value`, and `hub`.
-    `voterank` elects spreaders that lie apart."""
+    """Ranks nodes. Influence: pagerank, eigenvector, katz, which alone use weights by default. Brokers:
+    betweenness, load, percolation, low constraint. Reach, by the paths into a node: closeness, harmonic.
+    Path methods take weights as costs, and sample on large graphs. Cohesion: core_number, triangles,
+    clustering. degree is divided by n - 1. hits gives authority as `value`. voterank elects spreaders."""
     return Analysed(**run_method(_METHODS, context, arguments))

@@ -29,7 +29,7 @@ class CommunityArguments(AnalysisArguments):
     resolution: Resolution = 1
     seed: Whole = 42
     num_communities: Annotated[Whole, Field(ge=1)] | None = Field(
-        None, description="asyn_fluidc needs it. girvan_newman splits until there are this many, or once."
+        None, description="For asyn_fluidc and girvan_newman."
     )
 
 
@@ -171,7 +171,7 @@ _METHODS = {
 
 @method_tool(_METHODS, default="louvain")
 def community_detection(context: Context, arguments: CommunityArguments) -> Communities:
-    """Finds groups of nodes that are densely linked. Ignores direction and takes weights as strength, except
-    that `girvan_newman` and `asyn_fluidc` ignore weights. `leiden` keeps each community connected; label
-    propagation is quickest. Communities describe structure; they do not prove members to be of one kind."""
+    """Finds densely linked groups, ignoring direction. Weights are strength, but girvan_newman and
+    asyn_fluidc ignore them. leiden keeps each group connected; label propagation is quickest. A community
+    does not prove its members to be of one kind."""
     return Communities(**run_method(_METHODS, context, arguments))

@@ -27,9 +27,7 @@ from runtime.tools.methods import (
 class ConnectivityArguments(AnalysisArguments):
     source: Node | None = Field(None, description="With target, for a cut. Left out: the weakest pair.")
     target: Node | None = None
-    with_span: bool = Field(
-        False, description="local_bridges: add the hops between the ends without the edge."
-    )
+    with_span: bool = Field(False, description="local_bridges: add each detour's hops.")
 
 
 def _biconnectivity(analysis: Analysis) -> Any:
@@ -124,7 +122,7 @@ _METHODS = {
 
 @method_tool(_METHODS)
 def connectivity_analysis(context: Context, arguments: ConnectivityArguments) -> Answered:
-    """Where the graph is fragile; `value` counts what was found, and weights play no part. Connectivity and
-    cuts are the fewest nodes or edges whose loss leaves no path. Articulation points, bridges and their
-    components ignore direction. `condensation` lists the edges between strong components."""
+    """Where the graph is fragile, ignoring weights. Connectivity and cuts are the fewest nodes or edges whose
+    loss leaves no path. Articulation points, bridges and their components ignore direction. `value` is a
+    count."""
     return Answered(**run_method(_METHODS, context, arguments))

@@ -31,12 +31,8 @@ _TYPICAL_PASSES = 8
 class CycleArguments(AnalysisArguments):
     min_length: Whole = Field(1, ge=1, description="In edges.")
     max_length: Whole | None = None
-    time_property: str | None = Field(
-        None, description="An edge's date, timestamp or number. Each edge must be later than the one before."
-    )
-    max_span: Real | None = Field(
-        None, ge=0, description="The most from the first edge's time to the last's: in days, or as a number."
-    )
+    time_property: str | None = Field(None, description="Each edge's date, timestamp or number.")
+    max_span: Real | None = Field(None, ge=0, description="From first edge to last; in days for dates.")
     max_results: MaxResults = DEFAULT_MAX_RESULTS
 
     @model_validator(mode="after")
@@ -89,9 +85,8 @@ def _course_in_time(analysis: Analysis, name: str, max_span: float | None) -> "C
 
 @analysis_tool(parallel_edges={"find_cycles": "simple", "time_property": "native"}, estimate=_estimate)
 def find_cycles(context: Context, arguments: CycleArguments) -> Cycles:
-    """Lists cycles that repeat no node, short ones first, with a row for each edge. With `time_property`,
-    only rings whose edges follow each other in time, such as money that returns; each parallel edge then
-    counts, whereas otherwise the first stands for all."""
+    """Lists cycles that repeat no node, short ones first. With time_property, only rings whose edges follow
+    each other in time, such as money that returns; only then does each parallel edge count."""
     from graph_kernels.algorithms.circuits import circuits
     from graph_kernels.algorithms.cycles import plain_course
 
@@ -116,8 +111,8 @@ def find_cycles(context: Context, arguments: CycleArguments) -> Cycles:
 
 @analysis_tool(parallel_edges={"maximum_cycle": "simple"}, estimate=_estimate)
 def maximum_cycle(context: Context, arguments: AnalysisArguments) -> LongestCycle:
-    """The cycle with the most edges that repeats no node. On all but small or sparse graphs the search is
-    bounded, and gives the longest that it found. It always finds a cycle if there is one."""
+    """The cycle with the most edges that repeats no node. On most graphs the search is bounded, and gives the
+    longest found."""
     from graph_kernels.algorithms.cycles import longest_cycle, plain_course
 
     analysis = Analysis(context, arguments, "simple")

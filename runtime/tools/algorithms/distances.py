@@ -185,8 +185,7 @@ _METHODS = {
 
 @method_tool(_METHODS)
 def distance_measures(context: Context, arguments: AnalysisArguments) -> Answered:
-    """Distances and other measures of shape. Counts hops unless use_weight=true. center, periphery and
-    barycenter list their nodes, with the radius, diameter or least total distance as `value`; they,
-    eccentricity and wiener_index need a connected graph. The efficiencies, rich_club_coefficient,
-    estrada_index and girth ignore direction."""
+    """Measures of distance and shape, in hops unless use_weight=true. center, periphery and barycenter list
+    their nodes; they, eccentricity and wiener_index need a connected graph. The efficiencies,
+    rich_club_coefficient, estrada_index and girth ignore direction."""
     return Answered(**run_method(_METHODS, context, arguments))

@@ -31,13 +31,11 @@ _HEAVIEST_WEIGHT = 1e290
 
 
 class MatchingArguments(AnalysisArguments):
-    max_cardinality: bool = Field(False, description="max_weight_matching: put the number of edges first.")
+    max_cardinality: bool = Field(False, description="Most edges first, then weight.")
     edges: list[tuple[Node, Node]] | None = Field(
         None, max_length=MAX_PAGE_ROWS, description="The pairs that is_matching tests."
     )
-    num_colors: Whole | None = Field(
-        None, description="equitable_color: above the highest degree. Left out: one above."
-    )
+    num_colors: Whole | None = Field(None, description="equitable_color: above the highest degree.")
 
 
 def _edge_answer(analysis: Analysis, edges: Iterable[tuple[int, int]]) -> Answer:

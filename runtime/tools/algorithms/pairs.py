@@ -108,7 +108,7 @@ class SimilarityArguments(PairArguments):
     direction: Direction = Field("out", description="Which neighbours are compared.")
     properties: list[str] | None = Field(None, min_length=1, description="knn: left out, the features.")
     metric: Literal["cosine", "euclidean"] | None = Field(
-        None, description="knn: left out, euclidean for properties. It scores 1 / (1 + distance), unscaled."
+        None, description="knn: left out, euclidean for properties."
     )
     k: Whole = Field(10, ge=1, description="knn: how many for each node.")
 

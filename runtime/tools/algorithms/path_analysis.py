@@ -42,7 +42,7 @@ class PathAnalysisArguments(AnalysisArguments):
     length: Whole = Field(10, le=MAX_PAGE_ROWS, description="The steps of a random walk.")
     seed: Whole = 42
     terminals: list[Node] | None = Field(
-        None, min_length=1, max_length=1000, description="The nodes that a Steiner tree joins."
+        None, min_length=1, max_length=1000, description="What steiner_tree joins."
     )
 
 
@@ -190,8 +190,7 @@ _METHODS = {
 
 @method_tool(_METHODS, default="all_simple_paths")
 def path_analysis(context: Context, arguments: PathAnalysisArguments) -> AnalysedPaths:
-    """`all_simple_paths` lists the routes from `source` to `target` that repeat no node, fewest hops first;
-    `has_path` gives one. `average_shortest_path_length` takes weights as costs, and `random_walk`, from
-    `source`, as strength. `steiner_tree` joins `terminals` cheaply. `eulerian_path` uses every edge once,
-    and its `value` says whether that can be done."""
+    """all_simple_paths lists the routes from source to target that repeat no node, fewest hops first.
+    average_shortest_path_length and steiner_tree take weights as costs, and random_walk as strength.
+    eulerian_path uses every edge once, if that can be done."""
     return AnalysedPaths(**run_method(_METHODS, context, arguments))

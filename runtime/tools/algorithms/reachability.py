@@ -1,7 +1,6 @@
 """What leads to what, along the edges' direction."""
 
 import numpy as np
-from pydantic import Field
 
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.names import find_node
@@ -20,8 +19,8 @@ class Sorted(Analysed):
 
 @analysis_tool(parallel_edges={"topological_sort": "simple"})
 def topological_sort(context: Context, arguments: AnalysisArguments) -> Sorted:
-    """Orders the nodes of a directed graph without cycles so that every edge runs forwards. The nodes of one
-    `generation` depend only on those of earlier ones. Other orders may be as valid."""
+    """Orders the nodes of a DAG so that every edge runs forwards. A `generation` depends only on earlier
+    ones. Other orders may be as valid."""
     from graph_kernels.algorithms.topological_order import topological_order
 
     analysis = Analysis(context, arguments, "simple")
@@ -36,7 +35,7 @@ def topological_sort(context: Context, arguments: AnalysisArguments) -> Sorted:
 
 
 class ReachabilityArguments(AnalysisArguments):
-    node: Node | None = Field(None, description="Whose descendants or ancestors.")
+    node: Node | None = None
     max_results: MaxResults = DEFAULT_MAX_RESULTS
 
 
@@ -89,7 +88,6 @@ _METHODS = {
 
 @method_tool(_METHODS, default="descendants")
 def reachability(context: Context, arguments: ReachabilityArguments) -> Answered:
-    """`descendants` are the nodes that `node` leads to, and `ancestors` those that lead to it, nearest first.
-    `transitive_closure` lists the pairs joined by a path. `transitive_reduction` keeps the fewest edges of a
-    graph without cycles that join the same pairs. `value` counts the rows."""
+    """The nodes that `node` leads to (descendants) or that lead to it (ancestors), nearest first; all pairs
+    joined by a path (closure); or the fewest edges of a DAG that join the same pairs (reduction)."""
     return Answered(**run_method(_METHODS, context, arguments))

@@ -20,7 +20,7 @@ _USUAL_DEPTH = 10
 
 class SampledArguments(AnalysisArguments):
     samples: Annotated[Whole, Field(ge=1)] | None = Field(
-        None, description="Path-based methods: search from this many nodes. Left out: all, if affordable."
+        None, description="Search from this many nodes. Left out: all, if affordable."
     )
     seed: Whole = 42
 

@@ -15,6 +15,7 @@ from runtime.tools.algorithms.spanning import spanning_table
 from runtime.tools.analysis import Analysis, AnalysisArguments
 from runtime.tools.answers import (
     DEFAULT_MAX_RESULTS,
+    MOST_ROWS,
     MaxResults,
     enumerated,
     most_results,
@@ -28,7 +29,6 @@ from runtime.tools.methods import (
     Answered,
     Method,
     method_tool,
-    per_element,
     per_pair,
     run_method,
     unsuitable,
@@ -90,15 +90,23 @@ def _lowest_common_ancestor(analysis: Analysis, arguments: Any) -> Answer:
 
 
 def _immediate_dominators(analysis: Analysis, arguments: Any) -> Answer:
-    dominators = call_networkx(analysis, "immediate_dominators", find_node(analysis.graph, arguments.source))
-    table = pair_table(analysis, dominators.items(), ("node", "dominator"))
+    from graph_kernels.algorithms.dominators import immediate_dominators
+
+    nodes, dominators = immediate_dominators(analysis.graph, find_node(analysis.graph, arguments.source))
+    table = pair_table(analysis, np.column_stack((nodes, dominators))[1:], ("node", "dominator"))
     return Answer(table=table, facts={"scope": "reachable nodes"})
 
 
 def _dominance_frontiers(analysis: Analysis, arguments: Any) -> Answer:
-    frontiers = call_networkx(analysis, "dominance_frontiers", find_node(analysis.graph, arguments.source))
-    pairs = ((node, member) for node, frontier in frontiers.items() for member in frontier)
-    return Answer(table=pair_table(analysis, pairs, ("node", "frontier")), facts={"scope": "reachable nodes"})
+    from graph_kernels.algorithms.dominators import dominance_frontiers
+
+    most = MOST_ROWS + analysis.graph.num_edges
+    pairs = dominance_frontiers(analysis.graph, find_node(analysis.graph, arguments.source), most)
+    facts = {"scope": "reachable nodes"}
+    if len(pairs) == most:
+        analysis.notes.append(STOPPED["size"])
+        facts["exactness"] = "bounded"
+    return Answer(table=pair_table(analysis, pairs, ("node", "frontier")), facts=facts)
 
 
 def _longest_path(analysis: Analysis, _: TreeArguments) -> Answer:
@@ -162,20 +170,8 @@ _METHODS = {
     "lowest_common_ancestor": Method(
         _lowest_common_ancestor, direction="directed", requires=("source", "target")
     ),
-    "immediate_dominators": Method(
-        _immediate_dominators,
-        direction="directed",
-        requires=("source",),
-        networkx=True,
-        seconds=per_element(5e-6),
-    ),
-    "dominance_frontiers": Method(
-        _dominance_frontiers,
-        direction="directed",
-        requires=("source",),
-        networkx=True,
-        seconds=per_element(8e-6),
-    ),
+    "immediate_dominators": Method(_immediate_dominators, direction="directed", requires=("source",)),
+    "dominance_frontiers": Method(_dominance_frontiers, direction="directed", requires=("source",)),
     "dag_longest_path": _LONGEST_PATH,
     "dag_longest_path_length": _LONGEST_PATH,
     "antichains": Method(
@@ -189,7 +185,7 @@ _METHODS = {
 
 @method_tool(_METHODS)
 def tree_dag_analysis(context: Context, arguments: TreeArguments) -> Answered:
-    """Spanning trees, which ignore direction, and analyses of directed graphs. The maximum tree and the
-    longest path add up weights. The random tree is uniform, or with use_weight=true as likely as the product
-    of its weights. Longest paths, ancestors and antichains need a graph without cycles."""
+    """Spanning trees, which ignore direction, and analyses of directed graphs. The maximum tree and longest
+    path add up weights; the random tree uses them if use_weight=true. Longest paths, ancestors and antichains
+    need a DAG."""
     return Answered(**run_method(_METHODS, context, arguments))
