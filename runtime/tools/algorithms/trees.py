@@ -157,7 +157,7 @@ _LONGEST_PATH = Method(_longest_path, "max", "cost", negative_weights=True, dire
 _COLLIDERS = Method(_colliders, direction="directed", takes=("max_results",))
 _METHODS = {
     "maximum_spanning_tree": Method(
-        _maximum_spanning_tree, "max", "strength", negative_weights=True, direction="undirected"
+        _maximum_spanning_tree, "max", "cost", negative_weights=True, direction="undirected"
     ),
     "random_spanning_tree": Method(
         _random_spanning_tree,
