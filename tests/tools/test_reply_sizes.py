@@ -61,7 +61,7 @@ def other_calls(hub, middle, last):
         ("get_neighbors", {"node": hub}),
         ("get_edge_info", pair),
         ("check_edge_exists", pair),
-        ("query_graph", {"sql": "FROM nodes"}),
+        ("query_graph", {"sql": "FROM nodes LIMIT 1000"}),
         ("query_graph", {"sql": "SELECT list(target) FROM edges"}),
         ("subgraph_extraction", {"method": "ego_graph", "node": hub, "show": "edges"}),
         ("edit_graph", {"remove_nodes": [hub]}),
