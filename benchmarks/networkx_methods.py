@@ -28,6 +28,10 @@ def _graph_hash(graph: nx.Graph) -> str:
         return nx.weisfeiler_lehman_graph_hash(graph)
 
 
+def _largest_matching(graph: nx.Graph) -> set[Any]:
+    return nx.max_weight_matching(graph, maxcardinality=True, weight=None)
+
+
 OWN_CALLS: dict[str, Callable[[Any], Any]] = {
     "all_topological_sorts": _first_orders,
     "antichains": lambda graph: list(islice(nx.antichains(graph), DEFAULT_MAX_RESULTS)),
@@ -38,7 +42,7 @@ OWN_CALLS: dict[str, Callable[[Any], Any]] = {
     "is_at_free": nx.is_at_free,
     "lexicographical_topological_sort": lambda graph: list(nx.lexicographical_topological_sort(graph, str)),
     "max_weight_matching": nx.max_weight_matching,
-    "min_edge_cover": nx.min_edge_cover,
+    "min_edge_cover": lambda graph: nx.min_edge_cover(graph, _largest_matching),
     "min_weight_matching": nx.min_weight_matching,
     "weisfeiler_lehman_graph_hash": _graph_hash,
 }

@@ -120,7 +120,7 @@ _BLOSSOM = Method(
     negative_weights=True,
     direction="undirected",
     networkx=True,
-    seconds=per_pair(4e-7),
+    seconds=per_pair(6e-7),
     cheaper="maximal_matching is quick, and has at least half as many edges as any matching.",
 )
 _METHODS = {
