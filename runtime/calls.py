@@ -52,7 +52,7 @@ class ToolCaller:
         self._owners = owners
 
     def desk(self, session: SessionKey) -> JobDesk:
-        return JobDesk(session, self._database, self.watcher, self._owners)
+        return JobDesk(session, self._database, self.watcher, self._owners, self._settings)
 
     async def call(
         self, session: SessionKey, tool: Tool, arguments: dict[str, Any], options: CallOptions

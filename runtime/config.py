@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import tomllib
 from contextlib import suppress
 from pathlib import Path
@@ -113,6 +114,12 @@ class Settings(BaseSettings):
                 "server, give openai:NAME and GRAPHRAY_MODEL_BASE_URL"
             )
         return self
+
+    @property
+    def base_url(self) -> str:
+        """Where callers reach this server, as far as is known outside a request."""
+        host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
+        return (self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}").rstrip("/")
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -24,11 +24,13 @@ from serve_app.http import (
     discovery,
     events,
     files,
+    links,
     operations,
     registry,
     sessions,
     tools,
     turns,
+    uploads,
 )
 from serve_app.http.openapi import describe_api
 from serve_app.http.wire import respond
@@ -59,6 +61,8 @@ def create_app(backend: Backend) -> FastAPI:
         tools,
         turns,
         files,
+        uploads,
+        links,
         artifacts,
         events,
         callbacks,

@@ -10,6 +10,7 @@ from graph_kernels.errors import CodedError, quoted
 from runtime.config import Settings
 from runtime.faults import explain
 from runtime.replies import Reply
+from runtime.store import links
 from runtime.telemetry import span
 from serve_app.backend import Backend
 from serve_app.http.discovery import METADATA_PATHS, challenge
@@ -67,7 +68,7 @@ class Guard:
         _check_host(host, settings)
         if "origin" in headers:
             _check_origin(headers["origin"].lower(), host, settings)
-        if scope["path"] in OPEN_PATHS:
+        if scope["path"] in OPEN_PATHS or scope["path"].startswith(links.PATH_PREFIX):
             return
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
@@ -105,14 +106,15 @@ def _check_origin(origin: str, host: str, settings: Settings) -> None:
 
 
 def _limited(receive: Receive, scope: Scope, headers: dict[str, str]) -> Receive:
-    limit = MAX_FILE_BYTES if scope["method"] == "PUT" and "/files/" in scope["path"] else MAX_JSON_BYTES
+    takes_files = "/files/" in scope["path"] or scope["path"].startswith(links.PATH_PREFIX)
+    limit = MAX_FILE_BYTES if takes_files and scope["method"] in ("PUT", "PATCH") else MAX_JSON_BYTES
     received = 0
 
     def check(size: int) -> None:
         if size > limit:
-            raise CodedError(
-                "LIMIT_EXCEEDED", f"The body is over this route's limit of {limit // 2**20} MiB."
-            )
+            way_out = " Send it in parts, with PATCH and Upload-Offset." if limit == MAX_FILE_BYTES else ""
+            message = f"The body is over this route's limit of {limit // 2**20} MiB.{way_out}"
+            raise CodedError("LIMIT_EXCEEDED", message)
 
     async def counting_receive() -> Message:
         nonlocal received

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic_core import to_json
 
+from graph_kernels.errors import CodedError, quoted
+
 _TEXT = pa.large_string()
 _TIMESTAMP = pa.timestamp("us", "UTC")
 
@@ -52,6 +54,20 @@ def as_text(column: pa.Array) -> pa.Array:
         return column.cast(_TEXT)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return _spelled(column.to_pylist())
+
+
+def spelled_out(column: pa.Array) -> pa.Array:
+    """As text from which the same values are read."""
+    if pa.types.is_decimal(column.type):
+        # Arrow would write small ones with an exponent.
+        return pa.array([None if value is None else f"{value:f}" for value in column.to_pylist()], _TEXT)
+    return _spelled(column.to_pylist()) if pa.types.is_nested(column.type) else column.cast(_TEXT)
+
+
+def refuse_characters(texts: pa.Array, pattern: str, format_name: str) -> None:
+    if len(unfit := texts.filter(pc.match_substring_regex(texts, pattern))):
+        message = f"{format_name} cannot hold a character in {quoted(unfit[0].as_py())}. Use json or parquet."
+        raise CodedError("UNSUPPORTED_FORMAT", message)
 
 
 def column_of(values: Sequence[Any]) -> pa.Array:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from graph_kernels.formats.numbers import BadCell, require
 
 _TIME = r"[T ]\d\d?:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z| UTC|[-+]\d\d(?::?\d\d)?)?"
-_YEAR_FIRST = r"([1-9]\d{3})[-/.](\d\d?)[-/.](\d\d?)"
+_YEAR_FIRST = r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
 _YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.]([1-9]\d{3})"
 _ORDERS = {True: r"\3-\2-\1", False: r"\3-\1-\2"}
 # Towards ISO 8601: dashes, leading zeros, a time of day and an offset.
@@ -48,10 +48,10 @@ def _from_iso(cells: pa.Array, with_time: bool) -> pa.Array | None:
         for pattern, replacement in steps:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
         for attempt in (kind, pa.timestamp("us")) if with_time else (kind,):
-            with suppress(pa.ArrowInvalid, OverflowError):
+            with suppress(pa.ArrowInvalid, OverflowError, ValueError):
                 cells[:100].cast(attempt)
                 dates = cells.cast(attempt).cast(kind)
-                # An offset can carry a time past the year 9999, which Python cannot show.
-                pc.max(dates).as_py()
+                # An offset can carry a time outside the years 1 to 9999, which Python cannot show.
+                pc.min_max(dates).as_py()
                 return dates
     return None

@@ -13,6 +13,8 @@ _MAX_COMPARED_COLUMNS = 16
 
 
 def by_names(table: Table, free: list[int]) -> Pair | None:
+    if table.names[:2] == ["source", "target"] and free[:2] == [0, 1]:
+        return 0, 1
     possible = candidates(table, free)
     named = [
         pair

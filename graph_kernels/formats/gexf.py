@@ -72,6 +72,9 @@ def read_gexf(source: Source) -> Parts:
     names = ("graph", "attributes", "attribute", "default", "node", "edge", "attvalue")
     opens = {name: getattr(graph, f"open_{name}") for name in names}
     scan(source, opens, dict.fromkeys(("node", "edge"), graph.open.pop))
+    labels = graph.nodes.cells[_IN_TAG["label"]]
+    if all(label == graph.ids[number] for number, label in labels.items()):
+        del graph.nodes.cells[_IN_TAG["label"]]
     for elements in (graph.nodes, graph.edges):
         _declare_the_rest(elements)
     listing = graph.listing(source.options, not graph.is_two_way)
@@ -79,10 +82,8 @@ def read_gexf(source: Source) -> Parts:
     if graph.own_directions:
         listing.two_way = np.full(graph.edges.count, graph.is_two_way)
         listing.two_way[[*graph.own_directions]] = [*graph.own_directions.values()]
-    if (
-        "label" not in listing.node_types
-        and not pc.match_substring_regex(listing.ids, r"^n?\d+(\.0)?$").false_count
-    ):
+    are_numbered = not pc.match_substring_regex(listing.ids, r"^n?\d+(\.0)?$").false_count
+    if are_numbered and _IN_TAG["label"] in graph.nodes.cells:
         listing.labels = ("label",)
     if graph.changes_over_time:
         source.reading.note(
@@ -99,9 +100,8 @@ def _declare_the_rest(elements: Elements) -> None:
             elements.cells[key] = {
                 at: _as_json(text, declared.type) for at, text in elements.cells[key].items()
             }
-    has_own_label = any(declared.name == "label" for declared in elements.declared.values())
-    if has_own_label:
-        elements.cells.pop(_IN_TAG["label"], None)
+        if declared.name == "label" and _IN_TAG["label"] in elements.cells:
+            declared.name = "label_attribute"
     for name, key in _IN_TAG.items():
         if key in elements.cells:
             elements.declared[key] = Declared(

@@ -120,12 +120,6 @@ def _names(
                 "INVALID_FILE", f"Some nodes lack {quoted(label)} or share it, so it names none."
             )
         reading.note(f"Nodes are named by their ids, because some lack {quoted(label)} or share it.")
-    if (
-        "label" in attributes
-        and as_text(attributes["label"]).equals(ids)
-        and "label" not in listing.node_types
-    ):
-        del attributes["label"]
     return ids, attributes
 
 

@@ -13,7 +13,7 @@ from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.formats.properties import read_properties
 from graph_kernels.formats.rows import Rows
 from graph_kernels.formats.table import Table
-from graph_kernels.formats.vocabulary import is_quantity, names_key, words
+from graph_kernels.formats.vocabulary import is_quantity, names_key, names_node_type
 from graph_kernels.graph.assembly import Parts
 
 
@@ -58,7 +58,7 @@ def describe_nodes(
     parts: Parts, table: Table, columns: list[int], options: ReadOptions, reading: Reading
 ) -> None:
     """Row i describes node i. Of `columns`, one may be the type, and the others are properties."""
-    kind = next((at for at in columns if words(table.names[at]) in (["type"], ["node", "type"])), None)
+    kind = next((at for at in columns if names_node_type(table.names[at])), None)
     if kind is not None and len((types := read_types(table, kind)).dictionary):
         parts.node_data = {"type": types}
     parts.node_properties = read_properties(table, [at for at in columns if at != kind], options, reading)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 ColumnType = Literal["text", "integer", "real", "decimal", "boolean", "date", "timestamp", "list"]
+ExportFormat = Literal["csv", "parquet", "json", "npz", "graphml", "gexf"]
 Column = Annotated[StrictInt, Field(ge=1)] | str | None
 
 _COLUMN = "by header name, or by position counted from 1"

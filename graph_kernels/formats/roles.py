@@ -91,7 +91,8 @@ def _weight_column(table: Table, free: list[int], ends: tuple[int, int]) -> int 
         cells = table.samples[third]
         return third if 2 * sum(map(is_number, cells)) >= len(cells) else None
     named = [column for column in free if vocabulary.names_weight(table.names[column])]
-    if weights := [column for column in named if "weight" in words(table.names[column])]:
+    weights = [column for column in named if "weight" in words(table.names[column])]
+    if weights := [column for column in weights if table.names[column] == "weight"] or weights:
         named = weights
     else:
         named = [column for column in named if any(map(is_number, table.samples[column]))]

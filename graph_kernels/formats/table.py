@@ -45,9 +45,10 @@ class Table:
 
     def types_asked(self, options: ReadOptions) -> dict[int, ColumnType]:
         """`column_types` by index. It may also name columns of another table."""
-        asked = {name.strip().casefold(): kind for name, kind in (options.column_types or {}).items()}
-        names = enumerate(map(str.casefold, self.names))
-        return {column: asked[name] for column, name in names if name in asked}
+        exact = options.column_types or {}
+        folded = {name.strip().casefold(): kind for name, kind in exact.items()}
+        kinds = (exact.get(name) or folded.get(name.casefold()) for name in self.names)
+        return {column: kind for column, kind in enumerate(kinds) if kind}
 
     def find(self, column: int | str, argument: str) -> int:
         """The index of the column that an argument refers to."""

@@ -10,33 +10,41 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from graph_kernels.formats.columns import spelled_out
+
 TableFormat = Literal["json", "csv", "parquet", "arrow"]
 
 _FORMULA_START = r"^\s*[=+\-@]|^[\t\r\n]"
 _PLAIN_NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 
+def formulas_in(texts: Any) -> pa.BooleanArray:
+    found = pc.and_not(
+        pc.match_substring_regex(texts, _FORMULA_START), pc.match_substring_regex(texts, _PLAIN_NUMBER)
+    )
+    return found.combine_chunks() if isinstance(found, pa.ChunkedArray) else found
+
+
 def as_spreadsheet_text(table: pa.Table) -> pa.Table:
-    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
-    for position, column in enumerate(table.columns):
-        if pa.types.is_large_string(column.type) or pa.types.is_string(column.type):
-            is_formula = pc.and_not(
-                pc.match_substring_regex(column, _FORMULA_START),
-                pc.match_substring_regex(column, _PLAIN_NUMBER),
-            )
-            if pc.any(is_formula).as_py():
-                escaped = pc.if_else(is_formula, pc.utf8_replace_slice(column, 0, 0, "'"), column)
-                table = table.set_column(position, table.field(position), escaped)
-    return table
+    """Lists become JSON, and an apostrophe goes before text that a spreadsheet would run as a formula."""
+    columns = [
+        spelled_out(column)
+        if pa.types.is_nested(column.type) or pa.types.is_decimal(column.type)
+        else _inert(column)
+        for column in table.columns
+    ]
+    return pa.table(columns, _inert(pa.array(table.column_names)).to_pylist())
 
 
-def _lists_as_json(table: pa.Table) -> pa.Table:
-    for position, field in enumerate(table.schema):
-        if pa.types.is_nested(field.type):
-            values = table.column(position).to_pylist()
-            texts = [None if value is None else orjson.dumps(value, default=str) for value in values]
-            table = table.set_column(position, field.name, pa.array(texts, pa.large_string()))
-    return table
+def _inert(column: Any) -> Any:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if (
+        column.type not in (pa.string(), pa.large_string())
+        or not (formulas := formulas_in(column)).true_count
+    ):
+        return column
+    return pc.if_else(formulas, pc.utf8_replace_slice(column, 0, 0, "'"), column)
 
 
 def _json(batches: Iterable[pa.Table]) -> Iterator[bytes]:
@@ -74,9 +82,7 @@ WRITERS: dict[TableFormat, Writer] = {
     "json": Writer("application/json", _json, batch_rows=4096),
     "csv": Writer(
         "text/csv",
-        lambda batches: _with_writer(
-            pa.csv.CSVWriter, map(as_spreadsheet_text, map(_lists_as_json, batches))
-        ),
+        lambda batches: _with_writer(pa.csv.CSVWriter, map(as_spreadsheet_text, batches)),
     ),
     "parquet": Writer(
         "application/vnd.apache.parquet", lambda batches: _with_writer(pa.parquet.ParquetWriter, batches)

@@ -76,6 +76,10 @@ def names_type(name: str) -> bool:
     return bool(rest) and rest <= _TYPES
 
 
+def names_node_type(name: str) -> bool:
+    return words(name) in (["type"], ["node", "type"])
+
+
 def names_key(name: str) -> bool:
     return set(words(name)) <= _KEYS
 

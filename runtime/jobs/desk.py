@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from graph_kernels.errors import CodedError
+from runtime.config import Settings
 from runtime.jobs.ports import Owners
 from runtime.jobs.records import Job
 from runtime.jobs.states import Status
@@ -28,6 +29,7 @@ class JobDesk:
     database: Database
     watcher: Watcher
     owners: Owners
+    settings: Settings
 
     async def watch(
         self, job_id: str, wait: float, after_seq: int | None = None

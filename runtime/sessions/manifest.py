@@ -1,5 +1,6 @@
 """A session's graph versions and files, and the pure rules by which they change."""
 
+import time
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from runtime.assets.records import AssetChange
 from runtime.replies import not_found
 
 MAX_FILES = 1000
+MAX_PARTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,22 @@ class Version:
 @dataclass(frozen=True)
 class StoredFile:
     filename: str
+    # Its last part, or all of it.
     blob: str
     size: int
     created_at: float
+    # The names of the blobs before that, with spaces between them.
+    earlier_parts: str | None = None
+    # The size that the uploader said it would reach.
+    promised_size: int | None = None
+
+    @property
+    def parts(self) -> list[str]:
+        return [*(self.earlier_parts or "").split(), self.blob]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.promised_size in (None, self.size)
 
 
 @dataclass(frozen=True)
@@ -89,6 +104,37 @@ class Manifest:
             uploaded = ", ".join(map(quoted, sorted(self.files)[:20])) or "none"
             raise not_found("file", filename, f"The uploaded files are: {uploaded}.")
         return self.files[filename]
+
+    def whole_file(self, filename: str) -> StoredFile:
+        file = self.file(filename)
+        if not file.is_whole:
+            message = (
+                f"{quoted(filename)} has {file.size:,} of its {file.promised_size:,} bytes. Upload the rest."
+            )
+            raise CodedError("UPLOAD_INCOMPLETE", message)
+        return file
+
+    def file_with(
+        self, filename: str, part: Blob, offset: int | None, promised_size: int | None
+    ) -> StoredFile:
+        """The file once this part is added at `offset`. Without an offset, the part replaces the file."""
+        old = None if offset is None else self.files.get(filename)
+        start, earlier, promised = (old.size, old.parts, old.promised_size) if old else (0, [], None)
+        if offset not in (None, start):
+            message = (
+                f"{quoted(filename)} has {start} bytes, so Upload-Offset must be {start}. PUT starts anew."
+            )
+            raise CodedError("UPLOAD_CONFLICT", message)
+        promised = promised_size if promised is None else promised
+        if promised is not None and (promised_size not in (None, promised) or start + part.size > promised):
+            raise CodedError(
+                "UPLOAD_CONFLICT", f"This part does not fit the file's Upload-Length of {promised}."
+            )
+        if len(earlier) >= MAX_PARTS:
+            raise CodedError("LIMIT_EXCEEDED", f"A file has at most {MAX_PARTS:,} parts. Send larger ones.")
+        return StoredFile(
+            filename, part.name, start + part.size, time.time(), " ".join(earlier) or None, promised
+        )
 
     def after(self, changes: Changes, history_limit: int, in_use: Set[int]) -> "Manifest":
         """Every commit passes through here, so every path applies the history limit."""

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,25 @@ class Blobs:
 
     def derived_from(self, session_id: str, name: str) -> Path:
         return self.cache / session_id / name
+
+    def joined(self, session_id: str, parts: Sequence[str]) -> Path:
+        """These blobs end to end, as one file."""
+        if len(parts) == 1:
+            return self.path(session_id, parts[0])
+        whole = self.derived_from(session_id, parts[-1]) / "whole"
+        whole.parent.mkdir(parents=True, exist_ok=True)
+        # The cache spares what was touched lately.
+        os.utime(whole.parent)
+        if not whole.exists():
+            with tempfile.NamedTemporaryFile(dir=whole.parent) as joining:
+                for part in parts:
+                    with self.path(session_id, part).open("rb") as file:
+                        shutil.copyfileobj(file, joining, 2**22)
+                joining.flush()
+                os.fsync(joining.fileno())
+                with suppress(FileExistsError):
+                    whole.hardlink_to(joining.name)
+        return whole
 
     def path_to_stage(self, session_id: str, name: str) -> Path:
         folder = self.root / session_id

@@ -60,7 +60,8 @@ def save(
         connection.execute(_INSERT_VERSION, here | asdict(new.versions[number]))
     for file in set(old.files.values()) - set(new.files.values()):
         connection.execute(files.delete().filter_by(**here, filename=file.filename))
-        unused.append(file.blob)
+        kept = new.files[file.filename].parts if file.filename in new.files else []
+        unused += set(file.parts).difference(kept)
     for file in set(new.files.values()) - set(old.files.values()):
         connection.execute(files.insert(), here | asdict(file))
     if new.workspace != old.workspace:

@@ -50,7 +50,7 @@ def _sweep_revisions(database: Database, blobs: Blobs) -> None:
 def trim_cache(cache: Path, max_bytes: int) -> None:
     """Removes the views of whole snapshots, oldest first. Processes that have mapped them are unharmed."""
     snapshots = []
-    for folder in cache.glob("ses_*/graph_*"):
+    for folder in (*cache.glob("ses_*/graph_*"), *cache.glob("ses_*/file_*")):
         with suppress(FileNotFoundError):
             size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
             snapshots.append((folder.stat().st_mtime, size, folder))

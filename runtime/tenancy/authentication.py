@@ -66,6 +66,11 @@ class Authenticator:
             self._remembered[secret, tenant, user] = (caller, now + seconds)
         return caller
 
+    async def holder_of_link(self, link_id: str, scope: Scope, secret: str) -> Caller:
+        """Whoever has a link acts as the member who made it, under that tenant's state and quotas."""
+        stand_in = keys.Key(link_id, *scope, "member", 0, None)
+        return (await self._database.read(self._look_up, secret, stand_in, None, None))[0]
+
     def count_request(self, caller: Caller) -> None:
         limit = caller.quotas.requests_per_second
         if caller.role != "operator" and not self._rate.allows(caller.scope.tenant, limit, time.monotonic()):

@@ -69,7 +69,7 @@ class Context:
         return self._graphs.open(self.session_id, self.manifest.version(number).snapshot_id)
 
     def file(self, filename: str) -> Path:
-        return self.blobs.path(self.session_id, self.manifest.file(filename).blob)
+        return self.blobs.joined(self.session_id, self.manifest.whole_file(filename).parts)
 
     def evidence(self, graph: Graph, number: int | None, *notes: str, **facts: Any) -> Evidence:
         facts.setdefault("direction", "directed" if graph.is_directed else "undirected")
@@ -138,8 +138,10 @@ class Context:
         self.blobs.path_to_stage(self.session_id, name).write_bytes(content)
         return self.keep_file(filename, name)
 
-    def keep_file(self, filename: str, staged_blob: str) -> StoredFile:
+    def keep_file(
+        self, filename: str, staged_blob: str, offset: int | None = None, promised_size: int | None = None
+    ) -> StoredFile:
         blob = self.blobs.seal(self.session_id, staged_blob)
         self.changes.blobs.append(blob)
-        self.changes.put_file = StoredFile(filename, blob.name, blob.size, time.time())
+        self.changes.put_file = self.manifest.file_with(filename, blob, offset, promised_size)
         return self.changes.put_file

@@ -9,13 +9,13 @@ from runtime.tools.fields import Node, Real, Whole
 from runtime.tools.lookups import EdgeChoice
 
 _Name = Annotated[Node, Field(min_length=1)]
-_PropertyName = Annotated[str, Field(min_length=1, max_length=200)]
+PropertyName = Annotated[str, Field(min_length=1, max_length=200)]
 _Scalar = StrictBool | StrictInt | StrictFloat | StrictStr | None
 
 
 class Values(Arguments):
     type: _Name | None = None
-    properties: dict[_PropertyName, _Scalar | list[_Scalar]] = Field({}, max_length=1000)
+    properties: dict[PropertyName, _Scalar | list[_Scalar]] = Field({}, max_length=1000)
 
 
 class NodeValues(Values):
@@ -37,7 +37,7 @@ class EdgeUpdate(EdgeValues):
 
 class ResultColumn(Arguments):
     result_id: str
-    property: _PropertyName
+    property: PropertyName
     column: str | None = Field(None, description="Left out: `value`, or the only other column.")
 
 

@@ -116,29 +116,41 @@ def _described(
 
 
 def _with_result(context: Context, graph: Graph, wanted: ResultColumn) -> tuple[Graph, str]:
-    """Rows match by name or id, so the result may come from another version."""
     from graph_kernels.graph.editing import with_column
 
-    table, evidence = open_result(context.blobs, context.session_id, wanted.result_id)
-    rows = table.take()
-    key = next((name for name in ("edge_id", "node") if name in rows.column_names), None)
-    if key is None:
-        raise CodedError("INVALID_ARGUMENT", "The result has no column `node` or `edge_id` to match rows by.")
-    others = [name for name in rows.column_names if name != key]
+    kind, rows, note = matched_rows(context, graph, wanted.result_id)
+    others = [name for name in rows.column_names if name != ("node" if kind == "node" else "edge_id")]
     name = wanted.column or (others[0] if len(others) == 1 else "value")
     if name not in rows.column_names:
         raise CodedError("INVALID_ARGUMENT", f"No column {quoted(name)}. Set `column`: {listed(others)}.")
+    return with_column(graph, kind, wanted.property, rows[name].combine_chunks()), note
+
+
+def matched_rows(
+    context: Context, graph: Graph, result_id: str
+) -> tuple[Literal["node", "edge"], pa.Table, str]:
+    """A result's row for each node or edge, and a note on them.
+
+    Rows match by name or id, so the result may come from another version.
+    """
+    table, evidence = open_result(context.blobs, context.session_id, result_id)
+    rows = table.take()
+    key = next((name for name in ("edge_id", "node") if name in rows.column_names), None)
     kind: Literal["node", "edge"] = "node" if key == "node" else "edge"
-    identities = graph.names if kind == "node" else pa.array(graph.ids_of_edges())
     try:
-        keys = rows[key].combine_chunks().cast(identities.type)
-    except pa.ArrowException:
-        raise CodedError("INVALID_ARGUMENT", f"The result's column `{key}` does not name {kind}s.") from None
+        if key:
+            identities = graph.names if kind == "node" else pa.array(graph.ids_of_edges())
+            keys = rows[key].combine_chunks().cast(identities.type)
+        else:
+            rows, identities, keys = _by_ends(rows, graph, evidence["direction"] == "undirected")
+    except (pa.ArrowException, KeyError):
+        message = "The result needs a column `node` or `edge_id`, or `source` and `target`, to match rows by."
+        raise CodedError("INVALID_ARGUMENT", message) from None
     if len(keys.unique()) < len(keys):
         message = f"The result has several rows for one {kind}. Group them with query_graph first."
         raise CodedError("INVALID_ARGUMENT", message)
     version = evidence["graph_version"]
-    if kind == "edge" and (
+    if key == "edge_id" and (
         version not in context.manifest.versions or context.graph(version).lineage != graph.lineage
     ):
         message = f"The result's edge ids are version {version}'s, which is unrelated or no longer kept."
@@ -148,4 +160,18 @@ def _with_result(context: Context, graph: Graph, wanted: ResultColumn) -> tuple[
         f"{len(matches) - matches.null_count:,} of {len(matches):,} {kind}s had a row in the result, "
         f"which is {evidence['exactness']} and was computed on version {version}."
     )
-    return with_column(graph, kind, wanted.property, rows[name].combine_chunks().take(matches)), note
+    return kind, rows.take(matches), note
+
+
+def _by_ends(rows: pa.Table, graph: Graph, either_way: bool) -> tuple[pa.Table, pa.Array, pa.Array]:
+    """The rows that join two of the graph's nodes, and a number for each edge's pair and each such row's."""
+
+    def pairs(sources: Any, targets: Any) -> pa.Array:
+        ends = np.stack([sources, targets], dtype=np.int64)
+        first, second = np.sort(ends, axis=0) if either_way else ends
+        return pa.array(first * graph.num_nodes + second)
+
+    ends = [pc.index_in(rows[end].cast(graph.names.type), graph.names) for end in ("source", "target")]
+    are_known = pc.and_(*(end.is_valid() for end in ends))
+    keys = pairs(*(end.filter(are_known).to_numpy() for end in ends))
+    return rows.filter(are_known), pairs(graph.sources, graph.targets), keys

@@ -51,14 +51,15 @@ def decoded(content: str | None, content_base64: str | None) -> bytes:
 
 class StagedArguments(FileArguments):
     blob: str
+    offset: int | None = None
+    promised_size: int | None = None
 
 
 @tool(Cost.MANIFEST, writes=_THE_FILE, listed=False)
 def store_file(context: Context, arguments: StagedArguments) -> FileInfo:
-    """Commits a file that the ingress has streamed to a blob."""
-    return FileInfo(
-        filename=arguments.filename, size=context.keep_file(arguments.filename, arguments.blob).size
-    )
+    """Commits a file, or a part of one, that the ingress has streamed to a blob."""
+    file = context.keep_file(arguments.filename, arguments.blob, arguments.offset, arguments.promised_size)
+    return FileInfo(filename=file.filename, size=file.size)
 
 
 @tool(Cost.MANIFEST, writes=_THE_FILE, listed=False)

@@ -44,7 +44,8 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         "session_id": session.id,
         "filename": "secret.csv",
         "result_id": session.call("node_centrality")["result_id"],
-        "artifact_id": new_id("art"),
+        "artifact_id": session.call("export_graph", format="json")["artifact_id"],
+        "link_id": session.call("create_link", filename="secret.csv")["link_id"],
         "job_id": session.call("list_jobs")["rows"][0]["job_id"],
         "key_id": next(
             key["key_id"] for key in ok(server.admin.get("/keys"))["keys"] if key["tenant"] == tenant
@@ -67,6 +68,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
     tools = {tool["name"]: tool["input_schema"] for tool in ok(api.get("/tools"))["tools"]}
     extra = {
         "upload_file": {"content": "x"},
+        "create_link": {"filename": "x"},
         "get_edge_info": {"edge_id": 0},
         "check_edge_exists": {"edge_id": 0},
         "partition_quality": {"property": "p"},
@@ -80,6 +82,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         values = {"node": "a", "source": "a", "target": "b", "edge_text": "x y", "graph_version": 1, **ids}
         values |= {
             "sql": "SELECT 1",
+            "format": "csv",
             "method": tools[tool]["properties"].get("method", {}).get("enum", [0])[0],
         }
         return {name: values[name] for name in tools[tool].get("required", [])} | extra.get(tool, {})
@@ -128,10 +131,14 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
             "get_job_status",
             "get_job_result",
             "cancel_job",
+            "revoke_link",
             "load_graph_from_upload",
         ):
             check(over_http, "POST", f"/sessions/{{session_id}}/tools/{tool}")
         check(over_http, "GET", "/sessions/{session_id}/results/{result_id}")
+        check(over_http, "GET", "/sessions/{session_id}/artifacts/{artifact_id}")
+        linked = Session(api, own).post("create_link", artifact_id=real["artifact_id"])
+        assert refusal(linked) == (404, "ARTIFACT_NOT_FOUND")
         theirs = f"SELECT * FROM {real['result_id']}"
         assert refusal(Session(api, own).post("query_graph", sql=theirs)) == (404, "RESULT_NOT_FOUND")
     assert ok(session.api.get(session.path)) == before

@@ -88,6 +88,8 @@ files = sa.Table(
     required("blob", sa.Text),
     required("size", sa.BigInteger),
     required("created_at", sa.Double),
+    sa.Column("earlier_parts", sa.Text),
+    sa.Column("promised_size", sa.BigInteger),
 )
 
 blobs = sa.Table(

@@ -92,6 +92,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session_id", "seq"),
     )
     op.create_table(
+        "links",
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("link_id", sa.Text(), nullable=False),
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("filename", sa.Text(), nullable=True),
+        sa.Column("artifact_id", sa.Text(), nullable=True),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id", "link_id"),
+        sa.UniqueConstraint("secret_hash"),
+    )
+    op.create_table(
         "revisions",
         sa.Column("asset_id", sa.Text(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
@@ -147,6 +159,8 @@ def upgrade() -> None:
     op.create_index("tasks_by_session", "tasks", ["session_id", "first_seq"])
     op.create_index("tasks_by_status", "tasks", ["status", "tenant"])
     op.add_column("events", sa.Column("run_id", sa.Text(), nullable=True))
+    op.add_column("files", sa.Column("earlier_parts", sa.Text(), nullable=True))
+    op.add_column("files", sa.Column("promised_size", sa.BigInteger(), nullable=True))
     op.add_column("jobs", sa.Column("run_id", sa.Text(), nullable=True))
     op.add_column("sessions", sa.Column("workspace", sa.Text(), nullable=True))
     op.add_column("sessions", sa.Column("run_id", sa.Text(), nullable=True))
