@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-SUITES = ("agents", "kernels", "loading", "serving", "sweep", "tenants")
+SUITES = ("agents", "kernels", "loading", "serving", "shapes", "sweep", "tenants")
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
     sys.exit(f"No suite {', '.join(unknown)}. The suites are {', '.join(SUITES)}.")

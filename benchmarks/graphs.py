@@ -51,6 +51,14 @@ def geometric(num_nodes: int, seed: int = 1) -> Edges:
     return _simple(pairs[:, 0], pairs[:, 1], random)
 
 
+def bipartite(num_users: int, num_items: int, seed: int = 1) -> Edges:
+    """Undirected: each user chooses about ten items, of which a few are very popular."""
+    random = np.random.default_rng(seed)
+    users = random.integers(0, num_users, 10 * num_users)
+    items = random.permutation(num_items)[(num_items * random.random(len(users)) ** 3).astype(int)]
+    return _simple(users, num_users + items, random)
+
+
 def path(num_nodes: int, seed: int = 1) -> Edges:
     return _simple(np.arange(num_nodes - 1), np.arange(1, num_nodes), np.random.default_rng(seed))
 

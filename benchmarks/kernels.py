@@ -189,22 +189,28 @@ def run(
 def _measure(work: Workload, contest: Contest, libraries: Sequence[str]) -> list[str]:
     warm = best_of(partial(contest.ours, work, work.graph()))
     cold = time_once(partial(contest.ours, work, work.graph()))
+    seconds = time_peers(work, contest, libraries, warm.result)
+    cells = [contest.title, milliseconds(warm.seconds), milliseconds(cold.seconds)]
+    if not seconds:
+        return [*cells, "", "", ""]
+    fastest = min(seconds, key=seconds.__getitem__)
+    return [*cells, milliseconds(seconds[fastest]), fastest, f"{seconds[fastest] / warm.seconds:.1f}"]
+
+
+def time_peers(work: Workload, contest: Contest, libraries: Sequence[str], *answers: Any) -> dict[str, float]:
+    """The seconds that each library takes. Raises AssertionError unless it agrees with all of `answers`."""
     seconds = {}
     for library in libraries:
         if peer := contest.peer(work, library):
             seconds[library], result = best_of(peer.compute)
-            if not contest.agree(warm.result, theirs := peer.read(result)):
-                raise AssertionError(
-                    f"{contest.title}: graphray has {warm.result} and {library} has {theirs}."
-                )
-    cells = [contest.title, _milliseconds(warm.seconds), _milliseconds(cold.seconds)]
-    if not seconds:
-        return [*cells, "", "", ""]
-    fastest = min(seconds, key=seconds.__getitem__)
-    return [*cells, _milliseconds(seconds[fastest]), fastest, f"{seconds[fastest] / warm.seconds:.1f}"]
+            theirs = peer.read(result)
+            for ours in answers:
+                if not contest.agree(ours, theirs):
+                    raise AssertionError(f"{contest.title}: graphray has {ours} and {library} has {theirs}.")
+    return seconds
 
 
-def _milliseconds(seconds: float) -> str:
+def milliseconds(seconds: float) -> str:
     return f"{seconds * 1000:,.0f}" if seconds >= 0.1 else f"{seconds * 1000:.3g}"
 
 

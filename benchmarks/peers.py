@@ -41,23 +41,26 @@ def degree(work: Workload, library: str) -> Peer | None:
     return Peer(work.igraph.degree) if library == "igraph" else None
 
 
-def pagerank(work: Workload, library: str) -> Peer | None:
+def pagerank(work: Workload, library: str, *, weighted: bool = False) -> Peer | None:
     if library == "scipy":
         rows = work.transpose
-        shares = DAMPING / np.diff(work.matrix.indptr)[rows.indices]
+        strengths = work.matrix.sum(axis=1) if weighted else np.diff(work.matrix.indptr)
+        shares = DAMPING * (rows.data if weighted else 1) / strengths[rows.indices]
         return Peer(
             partial(_power_iteration, sparse.csr_array((shares, rows.indices, rows.indptr), rows.shape))
         )
     if library == "networkit":
+        graph = work.networkit_weighted if weighted else work.networkit
         ranking = centrality.PageRank(
-            work.networkit, DAMPING, STEP_TOLERANCE, distributeSinks=centrality.SinkHandling.DistributeSinks
+            graph, DAMPING, STEP_TOLERANCE, distributeSinks=centrality.SinkHandling.DistributeSinks
         )
         ranking.norm = centrality.Norm.L1_NORM
         return Peer(ranking.run, lambda done: np.array(done.scores()) / sum(done.scores()))
     if library == "igraph":
-        return Peer(partial(work.igraph.pagerank, damping=DAMPING))
+        return Peer(partial(work.igraph.pagerank, damping=DAMPING, weights="weight" if weighted else None))
     tolerance = STEP_TOLERANCE / work.num_nodes
-    compute = partial(rustworkx.pagerank, work.rustworkx, DAMPING, tol=tolerance, max_iter=1000)
+    weigh = float if weighted else None
+    compute = partial(rustworkx.pagerank, work.rustworkx, DAMPING, weigh, tol=tolerance, max_iter=1000)
     return Peer(compute, partial(_by_node, work))
 
 
@@ -130,15 +133,18 @@ def pair_hops(work: Workload, library: str) -> Peer | None:
     return None
 
 
-def louvain(work: Workload, library: str) -> Peer | None:
+def louvain(work: Workload, library: str, *, weighted: bool = False) -> Peer | None:
+    """With weights, the workload must be undirected."""
     if library == "networkit":
-        graph = work.undirected.networkit
+        graph = work.networkit_weighted if weighted else work.undirected.networkit
         return Peer(
             _run(community.PLM, graph),
             lambda done: community.Modularity().getQuality(done.getPartition(), graph),
         )
     if library == "igraph":
-        return Peer(work.undirected.igraph.community_multilevel, lambda done: done.modularity)
+        graph = work.igraph if weighted else work.undirected.igraph
+        compute = partial(graph.community_multilevel, "weight" if weighted else None)
+        return Peer(compute, lambda done: done.modularity)
     return None
 
 

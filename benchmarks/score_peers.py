@@ -101,6 +101,6 @@ def _modularity(work: Workload, done: Any) -> Any:
 
 def _is_stable(work: Workload, labels: Any) -> bool:
     """Whether each node's label is one of the commonest among its neighbours."""
-    nodes = np.arange(work.num_nodes)
+    nodes, labels = np.arange(work.num_nodes), labels.astype(np.int64)
     votes = work.undirected.matrix @ sparse.csr_array((np.ones(len(nodes)), (nodes, labels)))
     return bool((votes[nodes, labels] == votes.max(axis=1).toarray()).all())

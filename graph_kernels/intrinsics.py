@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 from graph_kernels.jit import subroutine
 
 _LOOKAHEAD = 16
+_STREAM_AHEAD = 512
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -50,6 +51,15 @@ def _count_ones(_typing_context: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), generate
 
 
+def _choose(_typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return numba.int64(numba.boolean, numba.int64, numba.int64), generate
+
+
 # In a kernel, `int` leaves a uint32 as it is, and unsigned arithmetic can end up in floating point.
 signed = cast(Callable[[Any], int], np.int64)
 
@@ -62,6 +72,9 @@ prefetch: Callable[[np.ndarray, int], None] = intrinsic(_prefetch)
 # The number of bits set in a uint64.
 count_ones: Callable[[int], int] = intrinsic(_count_ones)
 
+# choose(condition, a, b) is `a if condition else b` for integers, with no branch that could be mispredicted.
+choose: Callable[[Any, int, int], int] = intrinsic(_choose)
+
 # copy_four(source, i, target, j) sets target[j:j + 4] to source[i:i + 4] with one vector load and store.
 copy_four: Callable[[np.ndarray, int, np.ndarray, int], None] = intrinsic(_copy_four)
 
@@ -70,3 +83,10 @@ copy_four: Callable[[np.ndarray, int, np.ndarray, int], None] = intrinsic(_copy_
 def item_ahead(array: np.ndarray, position: int) -> int:
     """The item far enough past `position` that a prefetch made for it now arrives in time, or the last."""
     return unsigned(array[unsigned(min(signed(position) + _LOOKAHEAD, len(array) - 1))])
+
+
+@subroutine
+def stream_ahead(array: np.ndarray, position: int) -> None:
+    """For an array that is read from end to end. The processor's own prefetching stops at each page's end."""
+    if len(array):
+        prefetch(array, signed(position) + _STREAM_AHEAD)

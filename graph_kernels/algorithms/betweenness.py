@@ -4,10 +4,12 @@ Brandes, "A faster algorithm for betweenness centrality", 2001. With a sample of
 are scaled up to all (Brandes and Pich, "Centrality Estimation in Large Networks", 2007).
 """
 
+from functools import partial
+
 import numpy as np
 
 from graph_kernels.algorithms.closeness import other_sources
-from graph_kernels.algorithms.dependencies import Flow, sum_dependencies
+from graph_kernels.algorithms.dependencies import Flow, pulling_order, sum_dependencies
 from graph_kernels.arrays import Floats, Indices
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.adjacency import Adjacency, adjacency
@@ -62,9 +64,8 @@ def _dependencies(
     work = len(starts) * len(forward.neighbors)
     batches = np.array_split(starts, min(_BATCHES, len(starts) // 4 + 1))
     sums = np.zeros(len(forward.neighbors) if flow == Flow.ON_EDGES else graph.num_nodes)
-    for part in in_threads(
-        lambda batch: sum_dependencies(forward, backward, batch, own, folded, int(flow)), batches, work
-    ):
+    search = partial(sum_dependencies, forward, backward, pulling_order(backward))
+    for part in in_threads(lambda batch: search(batch, own, folded, int(flow)), batches, work):
         sums += part
     if not np.isfinite(sums).all():
         raise CodedError(

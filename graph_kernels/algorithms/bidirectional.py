@@ -157,12 +157,18 @@ def _meet_by_cost(
             size = pop(keys, nodes, size)
             if cost > costs[side, node]:
                 continue
+            # Most of the heap is never reached, so only its top is fetched.
+            prefetch(neighbors, offsets[nodes[0]])
+            prefetch(weights, offsets[nodes[0]])
             read += degree
             patience -= 1
             for entry in range(offsets[node], offsets[node + 1]):
                 neighbor = neighbors[entry]
                 offered = cost + weights[entry]
                 mark = marks[neighbor]
+                # One branch, which most edges take once the sides have met.
+                if (offered + other_radius >= best) & (mark & ~own_mark == 0):
+                    continue
                 if offered >= best or (mark & own_mark and offered >= costs[side, neighbor]):
                     continue
                 marks[neighbor] = mark | own_mark
@@ -173,8 +179,6 @@ def _meet_by_cost(
                     meeting = signed(neighbor)
                 if offered + other_radius < best:
                     size = push(keys, nodes, size, offered, neighbor)
-                    prefetch(neighbors, offsets[neighbor])
-                    prefetch(weights, offsets[neighbor])
         sizes[side] = size
         edges_read[side] += read
         next_degrees[side] = degree

@@ -1,7 +1,7 @@
 """Binary search within one row of a kernel's array."""
 
 from graph_kernels.arrays import Indices
-from graph_kernels.intrinsics import signed, unsigned
+from graph_kernels.intrinsics import choose, signed, unsigned
 from graph_kernels.jit import subroutine
 
 
@@ -9,11 +9,10 @@ from graph_kernels.jit import subroutine
 def first_at_least(rising: Indices, start: int, end: int, value: int) -> int:
     """The first position from `start` whose item is at least `value`, or `end`."""
     low = signed(start)
-    high = signed(end)
-    while low < high:
-        middle = (low + high) >> 1
-        if rising[unsigned(middle)] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    span = signed(end) - low
+    # The steps depend on the length alone, so none is mispredicted.
+    while span > 1:
+        half = span >> 1
+        low = choose(rising[unsigned(low + half - 1)] < value, low + half, low)
+        span -= half
+    return low + (span > 0 and rising[unsigned(low)] < value)

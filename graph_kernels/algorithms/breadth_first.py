@@ -20,14 +20,16 @@ _PULL_RATIO = 14
 # A frontier with more than one in this many of the nodes will probably pull, so its rows are not read ahead.
 _WIDE_RATIO = 32
 _ROWS_AHEAD = 8
+_ENTRIES_IN_A_LINE = 16
 
 
 @subroutine
 def _visit(offsets: Indices, node: int, depth: float, visited: Out[Bytes], hops: Out[Floats]) -> int:
     """Returns the node's number of edges."""
+    length = signed(offsets[node + 1]) - signed(offsets[node])
     visited[node] = 1
     hops[node] = depth
-    return signed(offsets[node + 1]) - signed(offsets[node])
+    return length
 
 
 @subroutine
@@ -108,12 +110,16 @@ def hop_counts(forward: Adjacency, backward: Adjacency, source: int) -> Floats:
         else:
             for position in range(start, end):
                 node = queue[unsigned(position)]
+                first = signed(offsets[node])
                 length = _visit(offsets, node, depth, visited, hops)
                 frontier_edges += length
-                if length <= SHORT_ROW and offsets[node] + SHORT_ROW <= len(neighbors):
+                if length <= SHORT_ROW and first + SHORT_ROW <= len(neighbors):
                     # A fixed count is never mispredicted, and the next row overwrites the excess.
-                    copy_four(neighbors, offsets[node], gathered, num_gathered)
+                    copy_four(neighbors, first, gathered, num_gathered)
                     num_gathered += length
+                    # Where neighbours have near numbers, the next frontiers' rows lie on either side.
+                    prefetch(neighbors, first + _ENTRIES_IN_A_LINE)
+                    prefetch(neighbors, first - _ENTRIES_IN_A_LINE)
                 else:
                     others[unsigned(num_others)] = node
                     num_others += 1

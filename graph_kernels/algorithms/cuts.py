@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graph_kernels.algorithms.maximum_flow import Flow, Network, augment, network_of
+from graph_kernels.algorithms.maximum_flow import OUTWARD, Flow, Network, augment, network_of
 from graph_kernels.algorithms.weak_components import weak_components
 from graph_kernels.arrays import NO_INDEX, Floats, Indices, Integers, Out
 from graph_kernels.graph.adjacency import Adjacency, adjacency
@@ -90,10 +90,11 @@ def _trace(parents: Indices, parent_entries: Indices, node: int, entry: int, ste
 @kernel()
 def _lighter_side(network: Network, order: Integers, bound: float) -> Indices:
     """One side of a minimum cut if that is lighter than `bound`, and otherwise nothing."""
-    offsets, neighbors, capacities, _ = network
+    offsets, neighbors, capacities = network[:3]
     num_nodes = len(order)
     # What earlier nodes sent may stay, since it now runs from the sink to the sink.
     flows = np.zeros(len(neighbors))
+    openings = network.openings.copy()
     in_sink = np.zeros(num_nodes, np.uint8)
     parents = np.full(num_nodes, NO_INDEX, np.uint32)
     parent_entries = np.empty(num_nodes, np.uint32)
@@ -115,7 +116,7 @@ def _lighter_side(network: Network, order: Integers, bound: float) -> Indices:
                 start += 1
                 for entry in range(offsets[node], offsets[node + 1]):
                     neighbor = neighbors[entry]
-                    if flows[entry] >= capacities[entry] or parents[neighbor] != NO_INDEX:
+                    if not openings[entry] & OUTWARD or parents[neighbor] != NO_INDEX:
                         continue
                     if not in_sink[neighbor]:
                         parents[neighbor] = node
@@ -124,9 +125,8 @@ def _lighter_side(network: Network, order: Integers, bound: float) -> Indices:
                         end += 1
                         continue
                     arrived = True
-                    amount = augment(
-                        network, flows, steps[: _trace(parents, parent_entries, node, entry, steps)]
-                    )
+                    count = _trace(parents, parent_entries, node, entry, steps)
+                    amount = augment(network, flows, openings, steps[:count])
                     sent += amount
                     if sent >= bound or amount == 0:
                         break
@@ -142,6 +142,7 @@ def _lighter_side(network: Network, order: Integers, bound: float) -> Indices:
                     side = queue[:end].copy()
                     # The rounding in larger flows could swamp the new bound.
                     flows[:] = 0.0
+                    openings[:] = network.openings
             for position in range(end):
                 parents[queue[position]] = NO_INDEX
         in_sink[root] = 1

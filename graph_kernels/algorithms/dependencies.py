@@ -9,8 +9,9 @@ from enum import IntEnum
 
 import numpy as np
 
+from graph_kernels.algorithms.bisection import first_at_least
 from graph_kernels.algorithms.heap import new_heap, pop, push
-from graph_kernels.arrays import Floats, Indices, Integers, Out
+from graph_kernels.arrays import NO_INDEX, Floats, Indices, Integers, Out
 from graph_kernels.graph.adjacency import Adjacency
 from graph_kernels.intrinsics import signed, unsigned
 from graph_kernels.jit import kernel, subroutine
@@ -27,6 +28,15 @@ class Flow(IntEnum):
 
 # Only ratios of path counts matter. Starting low doubles the range of exponents, which a large grid needs.
 _ONE_PATH = 2.0**-960
+# Rows are sorted only within runs of this many, which fit in the cache.
+_SORTED_RUN = 8192
+
+
+def pulling_order(backward: Adjacency) -> Indices:
+    """The nodes that edges lead to. Rows of equal length come together, so their ends are predicted."""
+    degrees = np.diff(backward.offsets)
+    nodes = np.flatnonzero(degrees).astype(np.uint32)
+    return nodes[np.lexsort((degrees[nodes], nodes // _SORTED_RUN))]
 
 
 @subroutine
@@ -43,7 +53,8 @@ def _ends(link: int) -> tuple[int, int]:
 def _search_hops(
     forward: Adjacency,
     backward: Adjacency,
-    distances: Out[Floats],
+    by_degree: Indices,
+    depths: Out[Indices],
     order: Out[Indices],
     links: Out[Integers],
     waiting: Out[Indices],
@@ -54,9 +65,11 @@ def _search_hops(
     start = 0
     end = 1
     num_links = 0
-    num_waiting = -1
+    num_waiting = len(by_degree)
+    has_pulled = False
+    depths[order[0]] = 0
     unreached_edges = len(neighbors)
-    depth = 0.0
+    depth = 0
     while start < end:
         frontier_edges = 0
         for position in range(start, end):
@@ -65,33 +78,33 @@ def _search_hops(
             unreached_edges -= signed(in_offsets[node + 1]) - signed(in_offsets[node])
         first_link = num_links
         # The links of a level can be found from either end, so the end with fewer edges is read.
-        if frontier_edges <= unreached_edges + (len(distances) if num_waiting < 0 else num_waiting):
+        if frontier_edges <= unreached_edges + num_waiting:
             for position in range(start, end):
                 node = order[unsigned(position)]
                 for entry in range(offsets[node], offsets[node + 1]):
                     links[unsigned(num_links)] = _link(node, neighbors[entry])
-                    num_links += distances[neighbors[entry]] > depth
+                    num_links += depths[neighbors[entry]] > depth
         else:
-            candidates = len(distances) if num_waiting < 0 else num_waiting
             kept = 0
-            for position in range(candidates):
-                node = np.uint32(position) if num_waiting < 0 else waiting[position]
+            for position in range(num_waiting):
+                node = waiting[position] if has_pulled else by_degree[position]
                 waiting[unsigned(kept)] = node
-                kept += (distances[node] > depth) & (in_offsets[node] < in_offsets[node + 1])
+                kept += depths[node] > depth
+            has_pulled = True
             num_waiting = kept
             for position in range(num_waiting):
                 node = waiting[position]
                 for entry in range(in_offsets[node], in_offsets[node + 1]):
                     links[unsigned(num_links)] = _link(in_neighbors[entry], node)
                     # Any reached predecessor of an unreached node is in the frontier.
-                    num_links += distances[in_neighbors[entry]] <= depth
+                    num_links += depths[in_neighbors[entry]] <= depth
         start = end
-        depth += 1.0
+        depth += 1
         for position in range(first_link, num_links):
             _, head = _ends(links[unsigned(position)])
             order[unsigned(end)] = head
-            end += distances[head] > depth
-            distances[head] = depth
+            end += depths[head] > depth
+            depths[head] = depth
     return end, num_links
 
 
@@ -103,6 +116,7 @@ def _search_costs(
     offsets, neighbors, weights = rows
     keys, nodes = new_heap(len(neighbors) + 1)
     size = push(keys, nodes, 0, 0.0, order[0])
+    distances[order[0]] = 0.0
     end = 0
     num_offers = 0
     while size:
@@ -134,26 +148,22 @@ def _search_costs(
     return end, num_links
 
 
-@subroutine
-def _entry_of(offsets: Indices, neighbors: Indices, tail: int, head: int) -> int:
-    entry = signed(offsets[tail])
-    span = signed(offsets[tail + unsigned(1)]) - entry
-    while span > 1:
-        half = span >> 1
-        entry += half * (neighbors[unsigned(entry + half)] <= head)
-        span -= half
-    return unsigned(entry)
-
-
 @kernel()
 def sum_dependencies(
-    forward: Adjacency, backward: Adjacency, sources: Indices, own: Floats, folded: Floats, flow: int
+    forward: Adjacency,
+    backward: Adjacency,
+    by_degree: Indices,
+    sources: Indices,
+    own: Floats,
+    folded: Floats,
+    flow: int,
 ) -> Floats:
     """A source counts `own[source]` times for itself, and `folded[source]` times for leaves beside it."""
     offsets, neighbors, weights = forward
     num_nodes = len(own)
     sums = np.zeros(len(neighbors) if flow == Flow.ON_EDGES else num_nodes, np.float64)
-    distances = np.full(num_nodes, np.inf)
+    distances = np.full(num_nodes if len(weights) else 0, np.inf)
+    depths = np.full(num_nodes, NO_INDEX, np.uint32)
     # The shortest paths to each node, or its predecessors when flow goes by branch.
     ways = np.zeros(num_nodes, np.float64)
     inverse_ways = np.empty(num_nodes, np.float64)
@@ -166,11 +176,10 @@ def sum_dependencies(
     by_branch = flow == Flow.BY_BRANCH
     for source in sources:
         order[0] = source
-        distances[source] = 0.0
         if len(weights):
             num_reached, num_links = _search_costs(forward, distances, order, links, offers)
         else:
-            num_reached, num_links = _search_hops(forward, backward, distances, order, links, waiting)
+            num_reached, num_links = _search_hops(forward, backward, by_degree, depths, order, links, waiting)
 
         ways[source] = _ONE_PATH
         for position in range(num_links):
@@ -187,7 +196,9 @@ def sum_dependencies(
             for position in range(num_links):
                 tail, head = _ends(links[position])
                 carried = ways[tail] * (inverse_ways[head] + onward[head])
-                sums[_entry_of(offsets, neighbors, tail, head)] += count * carried
+                sums[first_at_least(neighbors, offsets[tail], offsets[tail + unsigned(1)], head)] += (
+                    count * carried
+                )
         else:
             sums[source] += folded[source] * (num_reached - 2)
             for position in range(1, num_reached):
@@ -195,7 +206,9 @@ def sum_dependencies(
                 sums[node] += count * (onward[node] * (1.0 if by_branch else ways[node]))
         for position in range(num_reached):
             node = order[position]
-            distances[node] = np.inf
+            if len(weights):
+                distances[node] = np.inf
+            depths[node] = NO_INDEX
             ways[node] = 0.0
             onward[node] = 0.0
     return sums

@@ -24,3 +24,12 @@ def gather_rows(
             for step in range(length):
                 gathered[unsigned(count + step)] = neighbors[unsigned(first + step)]
         count += length
+
+
+@subroutine
+def padded_row(neighbors: Indices, start: int, length: int) -> tuple[int, int, int, int]:
+    """A short row that is not empty, with its last item repeated to fill it. A tuple stays in registers."""
+    last = start + length - 1
+    second = neighbors[unsigned(min(start + 1, last))]
+    third = neighbors[unsigned(min(start + 2, last))]
+    return neighbors[unsigned(start)], second, third, neighbors[unsigned(last)]

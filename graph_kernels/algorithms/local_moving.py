@@ -6,77 +6,89 @@ and Inaba, "A Simple Acceleration Method for the Louvain Algorithm", 2016).
 
 import numpy as np
 
-from graph_kernels.arrays import Floats, Indices, Out
+from graph_kernels.algorithms.gains import best_group
+from graph_kernels.algorithms.modularity import Level
+from graph_kernels.algorithms.sweeps import WAITING, all_waiting, settle_by_blocks, visiting_order
+from graph_kernels.arrays import Bytes, Floats, Indices, Out
 from graph_kernels.graph.adjacency import Adjacency
-from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
+from graph_kernels.intrinsics import prefetch, signed, unsigned
 from graph_kernels.jit import kernel
 
 # A move must beat staying by this share of the node's strength, so that rounding never moves a node.
 _MARGIN = 1e-12
 
 
-@kernel()
 def move_nodes(
+    level: Level, starts: Indices | None, penalty: float, least_gain: float, random: np.random.Generator
+) -> Indices:
+    """Each node's community, improved from `starts`, or from one of its own. Labels are node numbers.
+
+    Joining a community gains the weight of the node's edges to it, less `penalty` times the product of their
+    strengths. Sweeps stop after one that gains no more than `least_gain` in all.
+    """
+    rows, strengths = level
+    num_nodes = len(strengths)
+    communities = np.arange(num_nodes, dtype=np.uint32) if starts is None else starts.copy()
+    # Side by side, since they are read together: each community's link to the current node, and its strength.
+    table = np.zeros(2 * num_nodes)
+    table[1::2] = strengths if starts is None else np.bincount(starts, strengths, num_nodes)
+
+    def settle(order: Indices, states: Bytes) -> None:
+        share = len(order) / num_nodes
+        _sweep(rows, strengths, order, penalty, least_gain * share, states, table, communities)
+
+    if starts is None:
+        settle_by_blocks(rows, random, settle)
+    else:
+        # Blocks would share the strength of a community that spans them.
+        settle(visiting_order(num_nodes, random), all_waiting(num_nodes))
+    return communities
+
+
+@kernel()
+def _sweep(
     rows: Adjacency,
     strengths: Floats,
     order: Indices,
     penalty: float,
     least_gain: float,
+    states: Out[Bytes],
+    table: Out[Floats],
     communities: Out[Indices],
 ) -> None:
-    """Improves `communities`, whose labels are below the number of nodes.
-
-    Joining a community gains the weight of the node's edges to it, less `penalty` times the product of their
-    strengths. Sweeps follow `order`, and stop after one that gains no more than `least_gain` in all.
-    """
     offsets, neighbors, weights = rows
-    num_nodes = len(strengths)
-    # Interleaved, since they are read together: the weight from the current node to each community, and that
-    # community's strength.
-    table = np.zeros(2 * num_nodes, np.float64)
     links = table[0::2]
     community_strengths = table[1::2]
-    for start in range(num_nodes):
-        community_strengths[communities[start]] += strengths[start]
-    active = np.ones(num_nodes, np.uint8)
-    # The communities whose link is above zero.
-    linked = np.empty(num_nodes + 1, np.uint32)
+    # The community of each neighbour in turn.
+    heard = np.empty(len(order), np.uint32)
     sweep_gain = np.inf
     while sweep_gain > least_gain:
         sweep_gain = 0.0
         for node in order:
-            if not active[node]:
+            if states[node] != WAITING:
                 continue
-            num_linked = 0
-            for entry in range(offsets[node], offsets[node + 1]):
-                prefetch(communities, item_ahead(neighbors, entry))
-                neighbor = neighbors[entry]
-                if neighbor == node:
-                    continue
-                community = communities[neighbor]
-                weight = weights[entry] if len(weights) else 1.0
-                # Always written, and kept by advancing the count: a branch here would be mispredicted.
-                linked[unsigned(num_linked)] = community
-                num_linked += (links[community] == 0) & (weight > 0)
-                links[community] += weight
+            start = signed(offsets[node])
+            degree = signed(offsets[node + 1]) - start
+            # A pass of its own, so that the next one knows in good time where it will write.
+            for position in range(degree):
+                heard[position] = communities[neighbors[unsigned(start + position)]]
+                prefetch(table, 2 * signed(heard[position]))
+            for position in range(degree):
+                entry = unsigned(start + position)
+                if neighbors[entry] != node:
+                    links[heard[position]] += weights[entry] if len(weights) else 1.0
 
             current = communities[node]
             strength = strengths[node]
             cost = penalty * strength
             staying = links[current] - cost * (community_strengths[current] - strength)
-            best = signed(current)
-            best_gain = staying + _MARGIN * strength
-            for position in range(num_linked):
-                community = linked[position]
-                gain = links[community] - cost * community_strengths[community]
-                links[community] = 0.0
-                best += (signed(community) - best) * (gain > best_gain)
-                best_gain = max(best_gain, gain)
+            to_beat = staying + _MARGIN * strength
+            best, gain = best_group(heard, degree, links, community_strengths, cost, current, to_beat)
             if best != current:
                 communities[node] = best
                 community_strengths[current] -= strength
-                community_strengths[best] += strength
-                sweep_gain += best_gain - staying
-                for entry in range(offsets[node], offsets[node + 1]):
-                    active[neighbors[entry]] |= communities[neighbors[entry]] != best
-            active[node] = 0
+                community_strengths[unsigned(best)] += strength
+                sweep_gain += gain - staying
+                for position in range(degree):
+                    states[neighbors[unsigned(start + position)]] |= WAITING * (heard[position] != best)
+            states[node] = 0

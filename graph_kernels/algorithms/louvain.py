@@ -9,6 +9,7 @@ connected parts. Those become the nodes, and start out in their community, so a 
 """
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from graph_kernels.algorithms.local_moving import move_nodes
 from graph_kernels.algorithms.modularity import Level, first_level
 from graph_kernels.algorithms.partition import Partition, partition_from
 from graph_kernels.algorithms.refinement import refine
+from graph_kernels.algorithms.sweeps import visiting_order
 from graph_kernels.arrays import Indices
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
@@ -27,8 +29,7 @@ from graph_kernels.graph.projection import Projection
 # costly, ends sooner and leaves the rest to the smaller levels that follow.
 _LEAST_GAIN = 1e-7
 _LEAST_GAIN_WHEN_LARGE = 1e-3
-_LARGE_LEVEL = 1_000_000
-_SHUFFLED_RUNS = 1024
+_LARGE_LEVEL = 100_000
 # Leiden starts again from its own result, as often as this many entries allow.
 _ENTRIES_FOR_REPEATS = 1_000_000
 _MOST_REPEATS = 4
@@ -44,7 +45,7 @@ class Communities(NamedTuple):
 def louvain(graph: Graph, projection: Projection, *, resolution: float, seed: int) -> Communities:
     """The projection's direction must be `both`. The seed decides the order in which nodes are visited."""
     level = first_level(graph, projection, "Louvain")
-    labels, modularity = _climb(level, _alone(level), resolution, _generator(seed), refined=False)
+    labels, modularity = _climb(level, None, resolution, _generator(seed), refined=False)
     return Communities(partition_from(labels), modularity)
 
 
@@ -52,41 +53,42 @@ def leiden(graph: Graph, projection: Projection, *, resolution: float, seed: int
     """As `louvain`, and every community is connected."""
     level = first_level(graph, projection, "Leiden")
     random = _generator(seed)
-    labels, modularity = _climb(level, _alone(level), resolution, random, refined=True)
+    labels, modularity = _climb(level, None, resolution, random, refined=True)
     repeats = min(_MOST_REPEATS, _ENTRIES_FOR_REPEATS // (len(level.rows.neighbors) + len(labels) + 1))
     for _ in range(max(repeats, modularity < _WEAK_MODULARITY)):
-        next_labels, next_modularity = _climb(level, labels.copy(), resolution, random, refined=True)
+        next_labels, next_modularity = _climb(level, labels, resolution, random, refined=True)
         if next_modularity > modularity:
             labels, modularity = next_labels, next_modularity
     return Communities(partition_from(labels), modularity)
 
 
 def _climb(
-    level: Level, communities: Indices, resolution: float, random: np.random.Generator, *, refined: bool
+    level: Level, starts: Indices | None, resolution: float, random: np.random.Generator, *, refined: bool
 ) -> tuple[Indices, float]:
     """Merges nodes, level by level, until none merge. Returns the labels and their modularity."""
     if not 0 <= resolution < math.inf:
         raise CodedError("INVALID_ARGUMENT", f"resolution must be finite and at least 0, not {resolution:g}.")
     total = float(level.strengths.sum())
-    labels = _alone(level)
     if total == 0:
-        return labels, 0.0
+        return _alone(level), 0.0
+    merges: list[Indices] = []
+    penalty = resolution / total
     while True:
         rows, strengths = level
-        order = visiting_order(len(strengths), random)
         least_gain = _LEAST_GAIN_WHEN_LARGE if len(rows.neighbors) > _LARGE_LEVEL else _LEAST_GAIN
-        move_nodes(rows, strengths, order, resolution / total, least_gain * total / 2, communities)
-        parts = refine(rows, strengths, order, resolution / total, communities) if refined else communities
+        parts = communities = move_nodes(level, starts, penalty, least_gain * total / 2, random)
+        if refined:
+            parts = refine(rows, strengths, visiting_order(len(strengths), random), penalty, communities)
         count = renumber(parts)
         level = level.merged(parts, count)
         if count == len(strengths):
-            return labels, level.modularity(resolution)
-        labels = parts.take(labels)
-        starts = _alone(level)
+            # From the top down, so that only the last step is as long as the graph.
+            return reduce(np.take, reversed(merges), parts), level.modularity(resolution)
+        merges.append(parts)
         if refined:
             renumber(communities)
+            starts = np.empty(count, np.uint32)
             starts[parts] = communities
-        communities = starts
 
 
 def _alone(level: Level) -> Indices:
@@ -95,11 +97,3 @@ def _alone(level: Level) -> Indices:
 
 def _generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed % 2**64)
-
-
-def visiting_order(num_nodes: int, random: np.random.Generator) -> Indices:
-    """Runs of consecutive nodes in random order. Shuffling single nodes would defeat the cache."""
-    run = num_nodes // _SHUFFLED_RUNS + 1
-    starts = random.permutation(np.arange(0, num_nodes, run, dtype=np.uint32))
-    order: Indices = (starts[:, None] + np.arange(run, dtype=np.uint32)).ravel()
-    return order[order < num_nodes]

@@ -17,12 +17,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graph_kernels.algorithms.bisection import first_at_least
-from graph_kernels.arrays import Floats, Indices, Integers, Out
+from graph_kernels.arrays import Bytes, Floats, Indices, Integers, Out
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
-from graph_kernels.graph.projection import Projection
-from graph_kernels.intrinsics import prefetch, signed, unsigned
+from graph_kernels.graph.projection import NEIGHBORS, Projection
+from graph_kernels.intrinsics import choose, prefetch, signed, unsigned
 from graph_kernels.jit import kernel, subroutine
+
+# The bits of an entry's openings: whether it has room for more flow out of its row, and into it.
+OUTWARD = 1
+_INWARD = 2
 
 
 class Network(NamedTuple):
@@ -32,6 +36,12 @@ class Network(NamedTuple):
     neighbors: Indices
     outward: Floats
     inward: Floats
+    # While nothing flows. A search reads a byte of these in place of a capacity and a flow.
+    openings: Bytes
+
+
+class _Openings(NamedTuple):
+    openings: Bytes
 
 
 class _Capacities(NamedTuple):
@@ -56,11 +66,18 @@ def maximum_flow(graph: Graph, projection: Projection, source: int, target: int)
 
 def network_of(graph: Graph, projection: Projection) -> Network:
     rows = adjacency(graph, projection)
+    key = projection.key(graph)
     if projection.canonical(graph).direction == "both" and len(rows.weights):
-        return Network(*rows, rows.weights)
-    both = adjacency(graph, Projection("both", "simple", weighted=False))
-    key = f"capacities-{projection.key(graph)}"
-    return Network(*both[:2], *graph.derived.get(key, _Capacities, lambda: _spread(rows, both)))
+        outward = inward = rows.weights
+    else:
+        directed, rows = rows, adjacency(graph, NEIGHBORS)
+        outward, inward = graph.derived.get(f"capacities-{key}", _Capacities, lambda: _spread(directed, rows))
+
+    def build() -> _Openings:
+        return _Openings(np.uint8(OUTWARD) * (outward > 0) | np.uint8(_INWARD) * (inward > 0))
+
+    (openings,) = graph.derived.get(f"openings-{key}", _Openings, build)
+    return Network(rows.offsets, rows.neighbors, outward, inward, openings)
 
 
 @kernel()
@@ -87,55 +104,74 @@ def _capacity(network: Network, entry: int, sign: int) -> float:
 
 
 @subroutine
-def _descend(
-    network: Network,
-    flows: Floats,
-    depths: NDArray[np.int32],
-    cursors: Out[Indices],
-    steps: Out[Integers],
-    count: int,
-) -> int:
-    """Adds open steps from the node in `steps[count]` to its root. Returns the count; 0 if cut off."""
-    offsets, neighbors, _, _ = network
-    start = count
-    node = steps[count, 0]
-    sign = 1 if depths[node] > 0 else -1
-    while depths[node] != sign:
-        entry = signed(cursors[node])
-        while entry < offsets[node + 1] and not (
-            depths[neighbors[entry]] == depths[node] - sign
-            and -sign * flows[entry] < _capacity(network, entry, -sign)
-        ):
-            entry += 1
-        cursors[node] = entry
-        if entry < offsets[node + 1]:
-            steps[count] = (node, entry, -sign)
-            count += 1
-            node = signed(neighbors[entry])
-        elif count == start:
-            return 0
-        else:
-            count -= 1
-            node = steps[count, 0]
-            cursors[node] += 1
-    return count
+def _way(sign: int) -> int:
+    return choose(sign > 0, OUTWARD, _INWARD)
 
 
 @subroutine
-def augment(network: Network, flows: Out[Floats], steps: Integers) -> float:
+def _descend(
+    network: Network,
+    openings: Bytes,
+    depths: NDArray[np.int32],
+    cursors: Out[Indices],
+    steps: Out[Integers],
+    first: int,
+    tip: int,
+    stride: int,
+) -> int:
+    """Extends the half of a route that fills `steps[first:tip:stride]`, from the node at `tip` to its root.
+
+    Returns the new tip, or -1 if the half's first node is cut off.
+    """
+    offsets, neighbors = network[:2]
+    # The half is kept as far as the first step that has been filled since it was traced.
+    kept = first
+    while kept != tip and openings[steps[kept, 1]] & _way(steps[kept, 2]):
+        kept += stride
+    tip = kept
+    node = unsigned(steps[tip, 0])
+    sign = 1 if depths[node] > 0 else -1
+    while depths[node] != sign:
+        entry, end = unsigned(cursors[node]), offsets[node + unsigned(1)]
+        lower = depths[node] - sign
+        while entry < end and not (depths[neighbors[entry]] == lower and openings[entry] & _way(-sign)):
+            entry += unsigned(1)
+        cursors[node] = entry
+        if entry < end:
+            steps[tip] = (signed(node), signed(entry), -sign)
+            tip += stride
+            node = unsigned(neighbors[entry])
+        elif tip == first:
+            return -1
+        else:
+            tip -= stride
+            node = unsigned(steps[tip, 0])
+            cursors[node] += 1
+    steps[tip, 0] = node
+    return tip
+
+
+@subroutine
+def augment(network: Network, flows: Out[Floats], openings: Out[Bytes], steps: Integers) -> float:
     """Each step is a node, an entry in its row, and a sign. Returns the amount that they could all take."""
-    offsets, neighbors, _, _ = network
+    offsets, neighbors = network[:2]
     amount = np.inf
     for step in range(len(steps)):
-        entry, sign = steps[step, 1], steps[step, 2]
+        entry, sign = unsigned(steps[step, 1]), steps[step, 2]
         amount = min(amount, _capacity(network, entry, sign) - sign * flows[entry])
     for step in range(len(steps)):
-        node, entry, sign = steps[step, 0], steps[step, 1], steps[step, 2]
+        node, entry, sign = steps[step, 0], unsigned(steps[step, 1]), steps[step, 2]
         capacity = _capacity(network, entry, sign)
         flow = sign * flows[entry]
-        flows[entry] = sign * (capacity if capacity - flow <= amount else min(capacity, flow + amount))
+        flow = capacity if capacity - flow <= amount else min(capacity, flow + amount)
+        has_room = flow < capacity
+        has_room_back = -flow < _capacity(network, entry, -sign)
         neighbor = neighbors[entry]
-        flows[first_at_least(neighbors, offsets[neighbor], offsets[neighbor + 1], node)] = -flows[entry]
+        mirror = unsigned(first_at_least(neighbors, offsets[neighbor], offsets[neighbor + 1], node))
+        flows[entry] = sign * flow
+        flows[mirror] = -sign * flow
+        openings[entry] = has_room * _way(sign) + has_room_back * _way(-sign)
+        openings[mirror] = has_room * _way(-sign) + has_room_back * _way(sign)
     return amount
 
 
@@ -143,29 +179,38 @@ def augment(network: Network, flows: Out[Floats], steps: Integers) -> float:
 def _fill_crossing(
     network: Network,
     flows: Out[Floats],
+    openings: Out[Bytes],
     depths: NDArray[np.int32],
     cursors: Out[Indices],
     steps: Out[Integers],
 ) -> None:
-    """Augments through `steps[0]`, which joins the two searches, until it is full or cut off."""
-    node, entry, sign = steps[0, 0], steps[0, 1], steps[0, 2]
-    while sign * flows[entry] < _capacity(network, entry, sign):
-        count = 1
-        for end in (signed(network.neighbors[entry]), node):
-            steps[count, 0] = end
-            count = _descend(network, flows, depths, cursors, steps, count)
-            if not count:
-                return
-        augment(network, flows, steps[:count])
+    """Augments through the middle step, which joins the two searches, until it is full or cut off.
+
+    The halves of the route grow away from it, on either side.
+    """
+    middle = len(steps) // 2
+    node, entry, sign = steps[middle, 0], steps[middle, 1], steps[middle, 2]
+    low, high = middle - 1, middle + 1
+    steps[low, 0] = node
+    steps[high, 0] = network.neighbors[entry]
+    while openings[entry] & _way(sign):
+        high = _descend(network, openings, depths, cursors, steps, middle + 1, high, 1)
+        if high < 0:
+            return
+        low = _descend(network, openings, depths, cursors, steps, middle - 1, low, -1)
+        if low < 0:
+            return
+        augment(network, flows, openings, steps[low + 1 : high])
 
 
 @kernel()
 def _dinitz(network: Network, source: int, target: int, flows: Out[Floats]) -> tuple[Indices, int]:
-    offsets, neighbors, outward, inward = network
+    offsets, neighbors = network[:2]
+    openings = network.openings.copy()
     num_nodes = len(offsets) - 1
     depths = np.zeros(num_nodes, np.int32)
     cursors = np.empty(num_nodes, np.uint32)
-    steps = np.empty((num_nodes + 1, 3), np.int64)
+    steps = np.empty((2 * num_nodes + 1, 3), np.int64)
     queues = np.empty((2, num_nodes + 1), np.uint32)
     starts = np.zeros(2, np.int64)
     ends = np.zeros(2, np.int64)
@@ -183,7 +228,6 @@ def _dinitz(network: Network, source: int, target: int, flows: Out[Floats]) -> t
         while not met:
             side = 1 if frontier_edges[1] < frontier_edges[0] else 0
             sign = 1 - 2 * side
-            capacities = inward if side else outward
             queue = queues[side]
             end = ends[side]
             depth = depths[queue[starts[side]]] + sign
@@ -192,7 +236,7 @@ def _dinitz(network: Network, source: int, target: int, flows: Out[Floats]) -> t
                 for entry in range(offsets[node], offsets[node + 1]):
                     neighbor = neighbors[entry]
                     known = depths[neighbor]
-                    is_open = sign * flows[entry] < capacities[entry]
+                    is_open = openings[entry] & _way(sign) != 0
                     # Always written, and kept by advancing the end: a branch here would be mispredicted.
                     is_new = is_open & (known == 0)
                     depths[neighbor] = known + depth * is_new
@@ -200,8 +244,8 @@ def _dinitz(network: Network, source: int, target: int, flows: Out[Floats]) -> t
                     end += is_new
                     if sign * known < 0 and is_open:
                         met = True
-                        steps[0] = (signed(node), signed(entry), sign)
-                        _fill_crossing(network, flows, depths, cursors, steps)
+                        steps[num_nodes] = (signed(node), signed(entry), sign)
+                        _fill_crossing(network, flows, openings, depths, cursors, steps)
             if end == ends[side] and not met:
                 return queue[:end], sign
             starts[side] = ends[side]
@@ -212,6 +256,5 @@ def _dinitz(network: Network, source: int, target: int, flows: Out[Floats]) -> t
                 first = cursors[node] = offsets[node]
                 edges += signed(offsets[node + 1] - first)
                 prefetch(neighbors, first)
-                prefetch(capacities, first)
-                prefetch(flows, first)
+                prefetch(openings, first)
             frontier_edges[side] = edges

@@ -50,9 +50,14 @@ class Level(NamedTuple):
         return row_strengths(self.rows, False) / np.where(smaller > 0, smaller, np.nan)
 
 
+class _Strengths(NamedTuple):
+    strengths: Floats
+
+
 def first_level(graph: Graph, projection: Projection, method: str) -> Level:
     if projection.direction != "both":
         raise ValueError(f"{method} needs an undirected projection.")
     refuse_negative_weights(graph, projection, method)
     rows = in_safe_range(graph, projection)
-    return Level(rows, row_strengths(rows, True))
+    key = f"strengths-{projection.key(graph)}"
+    return Level(rows, *graph.derived.get(key, _Strengths, lambda: _Strengths(row_strengths(rows, True))))

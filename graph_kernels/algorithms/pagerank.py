@@ -9,6 +9,9 @@ Novak, Tomkins and Tomlin, "PageRank Computation and the Structure of the Web", 
 pulls, in parallel, from the newest scores of the other waves. After either sweep from x to y, only the terms
 that used x are unmet, so the residual of y is at most d |y - x| + |t(y) - t(x)| in the L1 norm. The error is
 at most the residual over 1 - d.
+
+Where edges run both ways, those sweeps also overshoot each step by a factor w (Young's successive
+over-relaxation). That adds (1 - 1 / w) |y - x| to the residual.
 """
 
 import math
@@ -18,12 +21,12 @@ import numpy as np
 from numba import prange
 
 from graph_kernels.algorithms.pull_layout import PullLayout, pull_layout
-from graph_kernels.arrays import Floats, Out
+from graph_kernels.arrays import Floats, Indices, Out
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 from graph_kernels.graph.weights import refuse_negative_weights
-from graph_kernels.intrinsics import signed, unsigned
+from graph_kernels.intrinsics import signed, stream_ahead, unsigned
 from graph_kernels.jit import kernel, subroutine
 
 MAX_ERROR = 1e-5
@@ -72,7 +75,9 @@ def pagerank(
     wanted_residual = max(wanted_error * (1 - damping) - rounding, rounding)
     # Twice what power iteration needs at worst. Reaching it shows in the bound.
     max_sweeps = 2 * math.ceil(math.log(wanted_residual / 4) / math.log(max(damping, 0.5)))
-    scores, sweeps, residual = _solve(layout, jumps, damping, wanted_residual, min(max_sweeps, 2**62))
+    scores, sweeps, residual = _solve(
+        layout, jumps, damping, projection.is_symmetric(graph), wanted_residual, min(max_sweeps, 2**62)
+    )
     error_bound = (residual + rounding) / (1 - damping)
     return PageRank(scores, sweeps, error_bound, error_bound < MAX_ERROR)
 
@@ -86,6 +91,31 @@ def _distribution(values: Floats) -> Floats:
     return scaled / float(scaled.sum())
 
 
+@subroutine
+def _term(sources: Indices, probabilities: Floats, entry: int, offers: Floats) -> float:
+    offer: float = offers[sources[unsigned(entry)]]
+    return offer * probabilities[unsigned(entry)] if len(probabilities) else offer
+
+
+@subroutine
+def _pull_row(sources: Indices, probabilities: Floats, entry: int, end: int, offers: Floats) -> float:
+    pulled = 0.0
+    # Four terms are added apart from the running sum, which each would otherwise wait for.
+    while entry + 4 <= end:
+        stream_ahead(sources, entry)
+        stream_ahead(probabilities, entry)
+        first_pair = _term(sources, probabilities, entry, offers)
+        first_pair += _term(sources, probabilities, entry + 1, offers)
+        second_pair = _term(sources, probabilities, entry + 2, offers)
+        second_pair += _term(sources, probabilities, entry + 3, offers)
+        pulled += first_pair + second_pair
+        entry += 4
+    while entry < end:
+        pulled += _term(sources, probabilities, entry, offers)
+        entry += 1
+    return pulled
+
+
 @kernel()
 def _pull_block(
     layout: PullLayout,
@@ -93,6 +123,7 @@ def _pull_block(
     jumps: Floats,
     damping: float,
     jumping: float,
+    overshoot: float,
     offers: Floats,
     scores: Out[Floats],
     sums: Out[Floats],
@@ -104,24 +135,11 @@ def _pull_block(
     total = 0.0
     dangling = 0.0
     for row in range(unsigned(layout.block_starts[block]), unsigned(layout.block_starts[block + 1])):
-        pulled = 0.0
-        if len(probabilities):
-            for entry in range(offsets[row], offsets[row + unsigned(1)]):
-                pulled += offers[sources[entry]] * probabilities[entry]
-        else:
-            entry = signed(offsets[row])
-            end = signed(offsets[row + unsigned(1)])
-            # Four terms are added apart from the running sum, which each would otherwise wait for.
-            while entry + 4 <= end:
-                first_pair = offers[sources[unsigned(entry)]] + offers[sources[unsigned(entry + 1)]]
-                second_pair = offers[sources[unsigned(entry + 2)]] + offers[sources[unsigned(entry + 3)]]
-                pulled += first_pair + second_pair
-                entry += 4
-            while entry < end:
-                pulled += offers[sources[unsigned(entry)]]
-                entry += 1
+        start, end = signed(offsets[row]), signed(offsets[row + unsigned(1)])
+        pulled = _pull_row(sources, probabilities, start, end, offers)
         score = damping * pulled + (jumping * jumps[row] if len(jumps) else even_jump)
         is_dangling = shares[row] == 0
+        score = max(score + (score - scores[row]) * ((overshoot - 1) * (not is_dangling)), 0.0)
         # No edge reads a dangling node, so its change is no part of the residual.
         change += abs(score - scores[row]) * (not is_dangling)
         total += score
@@ -140,6 +158,7 @@ def _pull_blocks_in_parallel(
     jumps: Floats,
     damping: float,
     jumping: float,
+    overshoot: float,
     offers: Floats,
     scores: Out[Floats],
     sums: Out[Floats],
@@ -150,7 +169,7 @@ def _pull_blocks_in_parallel(
         same = PullLayout(
             order, offsets, sources, probabilities, shares, block_starts, wave_starts, longest_sums
         )
-        _pull_block(same, block, jumps, damping, jumping, offers, scores, sums)
+        _pull_block(same, block, jumps, damping, jumping, overshoot, offers, scores, sums)
 
 
 @subroutine
@@ -161,9 +180,24 @@ def _settle_jumps(used: float, found: float, isolated: float) -> float:
     return (found - echo * used) / (1 - echo)
 
 
+@subroutine
+def _better_overshoot(overshoot: float, decay: float, damping: float) -> float:
+    """The best factor for the decay just seen (Hageman and Young, "Applied Iterative Methods", 1981)."""
+    if decay <= overshoot - 1:
+        return overshoot
+    # What a sweep of power iteration would leave of the slowest part of the error.
+    radius = min((decay + overshoot - 1) / (overshoot * math.sqrt(decay)), damping)
+    return max(overshoot, 2 / (1 + math.sqrt(1 - radius**2)))
+
+
 @kernel()
 def _solve(
-    layout: PullLayout, jumps: Floats, damping: float, wanted_residual: float, max_sweeps: int
+    layout: PullLayout,
+    jumps: Floats,
+    damping: float,
+    may_overshoot: bool,
+    wanted_residual: float,
+    max_sweeps: int,
 ) -> tuple[Floats, int, float]:
     order, offsets, _, _, shares, block_starts, wave_starts, _ = layout
     num_nodes = len(order)
@@ -183,7 +217,8 @@ def _solve(
     residual = np.inf
     sweeps = 0
     num_waves = len(wave_starts) - 1
-    waves_at_once = num_waves
+    waves_at_once = 1 if may_overshoot else num_waves
+    overshoot = 1.0
     earlier_scores = scores
     earlier_jumping = jumping
     while residual > wanted_residual and sweeps < max_sweeps:
@@ -199,10 +234,12 @@ def _solve(
             first = wave_starts[wave]
             last = wave_starts[wave + waves_at_once]
             if last - first >= _PARALLEL_BLOCKS:
-                _pull_blocks_in_parallel(layout, first, last, jumps, damping, jumping, offers, scores, sums)
+                _pull_blocks_in_parallel(
+                    layout, first, last, jumps, damping, jumping, overshoot, offers, scores, sums
+                )
             else:
                 for block in range(first, last):
-                    _pull_block(layout, block, jumps, damping, jumping, offers, scores, sums)
+                    _pull_block(layout, block, jumps, damping, jumping, overshoot, offers, scores, sums)
             for row in range(unsigned(block_starts[first]), unsigned(block_starts[last])):
                 offers[row] = scores[row] * shares[row]
         change = total = dangling = 0.0
@@ -212,9 +249,13 @@ def _solve(
             dangling += sums[3 * block + 2]
         # The total drifts from 1, but the equation holds on any scale, so scores are scaled only at the end.
         next_jumping = (1 - damping) * total + damping * dangling
-        next_residual = (damping * change + abs(next_jumping - jumping)) / total
-        if next_residual > _QUICK_DECAY * residual:
+        next_residual = ((damping + 1 - 1 / overshoot) * change + abs(next_jumping - jumping)) / total
+        decay = next_residual / residual
+        if decay > _QUICK_DECAY:
             waves_at_once = 1
+        # Overshooting ends for good in a long run, or if it falls behind the worst of power iteration.
+        may_overshoot &= sweeps < _AVERAGE_AFTER and next_residual < 4 * damping**sweeps
+        overshoot = _better_overshoot(overshoot, decay, damping) if may_overshoot else 1.0
         residual = next_residual
         jumping = _settle_jumps(jumping, next_jumping, isolated)
         sweeps += 1

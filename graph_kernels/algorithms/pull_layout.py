@@ -14,6 +14,7 @@ from graph_kernels.arrays import Floats, Indices, Integers
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
+from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
 from graph_kernels.jit import kernel
 
 _WAVES = 4
@@ -98,10 +99,13 @@ def _renumber(rows: Adjacency, order: Indices) -> tuple[Indices, Indices, Floats
     new_weights = np.empty(len(weights), np.float64)
     count = 0
     for position, node in enumerate(order):
+        later = signed(offsets[item_ahead(order, position)])
+        prefetch(neighbors, later)
+        prefetch(weights, later)
         for entry in range(offsets[node], offsets[node + 1]):
-            new_neighbors[count] = positions[neighbors[entry]]
+            new_neighbors[unsigned(count)] = positions[neighbors[entry]]
             if len(weights):
-                new_weights[count] = weights[entry]
+                new_weights[unsigned(count)] = weights[entry]
             count += 1
         new_offsets[position + 1] = count
     return new_offsets, new_neighbors, new_weights

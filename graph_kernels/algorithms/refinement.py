@@ -6,9 +6,10 @@ part and not a random one follows Sahu, "GVE-Leiden", 2023.
 
 import numpy as np
 
+from graph_kernels.algorithms.gains import best_group
 from graph_kernels.arrays import Floats, Indices
 from graph_kernels.graph.adjacency import Adjacency
-from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
+from graph_kernels.intrinsics import item_ahead, prefetch, unsigned
 from graph_kernels.jit import kernel
 
 
@@ -41,14 +42,7 @@ def refine(
             inner[position] = part
 
         cost = penalty * strengths[node]
-        best = signed(node)
-        best_gain = 0.0
-        for position in range(num_inner):
-            part = inner[position]
-            gain = links[part] - cost * part_strengths[part]
-            links[part] = 0.0
-            best += (signed(part) - best) * (gain > best_gain)
-            best_gain = max(best_gain, gain)
+        best, _ = best_group(inner, num_inner, links, part_strengths, cost, node, 0.0)
         if best != node:
             parts[node] = best
             part_strengths[best] += strengths[node]

@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from graph_kernels.algorithms.degree import neighbor_counts
-from graph_kernels.arrays import Floats, Indices, Integers
+from graph_kernels.arrays import Floats, Indices, Integers, Out
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.edges import owners
 from graph_kernels.graph.projection import NEIGHBORS, Projection
 from graph_kernels.graph.weights import refuse_negative_weights
 from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
-from graph_kernels.jit import kernel
+from graph_kernels.jit import kernel, subroutine
 from graph_kernels.threads import in_threads, thread_count
 
-# Threads take turns at runs of this many nodes.
-_RUN = 16
+# Threads take turns at runs of this many edges.
+_RUN = 2048
 _ENTRIES_IN_A_LINE = 16
 
 
@@ -32,15 +32,18 @@ class _Oriented(NamedTuple):
     offsets: Indices
     highs: Indices
     weights: Floats
-    # For each node, the lower neighbours that may share a triangle with it, and its entry in their rows.
-    wedge_offsets: Indices
+    # Each node's row, hashed into 64 bits. Two rows whose signatures share no bit share no node.
+    signatures: Integers
+    # The edges that may be the lowest of a triangle, by their higher end: both ends, and the entry.
     lows: Indices
+    middles: Indices
     entries: Indices
 
 
 def triangles(graph: Graph) -> Integers:
     """Direction and parallel edges play no part."""
-    return _triangle_sums(_plainly_oriented(graph), whole_numbers=True).astype(np.int64)
+    oriented = _plainly_oriented(graph)
+    return _triangle_sums(oriented, whole_numbers=True).take(oriented.ranks).astype(np.int64)
 
 
 def upward_edges(graph: Graph) -> Adjacency:
@@ -74,18 +77,14 @@ def clustering(graph: Graph, projection: Projection) -> Floats:
     else:
         oriented = _plainly_oriented(graph)
     found = _triangle_sums(oriented, whole_numbers=not len(rows.weights))
-    counts = neighbor_counts(graph, NEIGHBORS).astype(np.float64)
-    if one_way:
-        ends = np.add(
-            *(neighbor_counts(graph, side) for side in (projection, projection.reversed())), dtype=float
-        )
-        possible = ends * (ends - 1) - 2 * (ends - counts)
-    else:
-        possible = counts - 1
-        possible *= counts
-        possible *= 0.5
-    found /= np.maximum(possible, 1, out=possible)
-    return found
+    counts = neighbor_counts(graph, NEIGHBORS)
+    if not one_way:
+        return _share_of_pairs(found, oriented.ranks, counts)
+    ends = np.add(
+        *(neighbor_counts(graph, side) for side in (projection, projection.reversed())), dtype=float
+    )
+    possible: Floats = np.maximum(ends * (ends - 1) - 2 * (ends - counts), 1)
+    return found.take(oriented.ranks) / possible
 
 
 def _cube_roots(graph: Graph, rows: Adjacency, one_way: bool) -> Adjacency:
@@ -108,17 +107,28 @@ def _oriented(graph: Graph, key: str, symmetric: Callable[[], Adjacency]) -> _Or
         degrees = np.minimum(np.diff(rows.offsets), 0xFFFF).astype(np.uint16)
         return _orient(rows, np.argsort(degrees, kind="stable").astype(np.uint32))
 
-    return graph.derived.get(f"wedges-{key}", _Oriented, build)
+    return graph.derived.get(f"oriented-{key}", _Oriented, build)
 
 
 def _triangle_sums(oriented: _Oriented, *, whole_numbers: bool) -> Floats:
+    """By rank."""
     work = 2 * len(oriented.lows)
     # Only whole numbers add up to the same in any order.
     shares = thread_count(work) if whole_numbers else 1
     total, *others = in_threads(lambda share: _sum_products(oriented, share, shares), range(shares), work)
     for other in others:
         total += other
-    return total.take(oriented.ranks)
+    return total
+
+
+@kernel()
+def _share_of_pairs(sums: Floats, ranks: Indices, counts: Indices) -> Floats:
+    """Each node's sum over its number of pairs of neighbours. NumPy would take five passes."""
+    shares = np.empty(len(ranks), np.float64)
+    for node in range(len(ranks)):
+        count = float(counts[node])
+        shares[node] = sums[ranks[node]] / max(count * (count - 1) / 2, 1.0)
+    return shares
 
 
 @kernel()
@@ -151,7 +161,8 @@ def _orient(rows: Adjacency, order: Indices) -> _Oriented:
     highs = np.empty(count, np.uint32)
     new_weights = np.empty(count if len(weights) else 0, np.float64)
     entries = np.empty(count + 1, np.uint32)
-    wedge_offsets = np.zeros(len(offsets), np.uint32)
+    middles = np.empty(count + 1, np.uint32)
+    signatures = np.zeros(len(order), np.int64)
     kept = 0
     start = 0
     for middle in range(len(order)):
@@ -161,61 +172,81 @@ def _orient(rows: Adjacency, order: Indices) -> _Oriented:
             slot = cursors[low]
             cursors[low] = slot + 1
             highs[slot] = middle
+            signatures[low] |= 1 << (middle & 63)
             if len(weights):
                 new_weights[slot] = low_weights[unsigned(position)]
             lows[unsigned(kept)] = low
+            middles[unsigned(kept)] = middle
             entries[unsigned(kept)] = slot
             kept += has_higher & (slot + 1 < new_offsets[low + 1])
         start = signed(low_ends[middle])
-        wedge_offsets[middle + 1] = kept
-    return _Oriented(ranks, new_offsets, highs, new_weights, wedge_offsets, lows[:kept], entries[:kept])
+    return _Oriented(
+        ranks, new_offsets, highs, new_weights, signatures, lows[:kept], middles[:kept], entries[:kept]
+    )
+
+
+@subroutine
+def _mark(oriented: _Oriented, middle: int, tallies: Out[Indices], closing_weights: Out[Floats]) -> None:
+    for entry in range(oriented.offsets[middle], oriented.offsets[middle + unsigned(1)]):
+        tallies[oriented.highs[entry]] = 1
+        if len(closing_weights):
+            closing_weights[oriented.highs[entry]] = oriented.weights[entry]
+
+
+@subroutine
+def _unmark(
+    oriented: _Oriented, middle: int, tallies: Out[Indices], closing_weights: Out[Floats], sums: Out[Floats]
+) -> None:
+    for entry in range(oriented.offsets[middle], oriented.offsets[middle + unsigned(1)]):
+        high = oriented.highs[entry]
+        sums[high] += signed(tallies[high]) - 1
+        tallies[high] = 0
+        if len(closing_weights):
+            closing_weights[high] = 0.0
 
 
 @kernel()
 def _sum_products(oriented: _Oriented, share: int, shares: int) -> Floats:
-    """Adds the product of each triangle's weights to its corners, for one share of the middle corners."""
-    ranks, offsets, highs, weights, wedge_offsets, lows, entries = oriented
+    """Adds the product of each triangle's weights to its corners, for one share of the lowest edges."""
+    ranks, offsets, highs, weights, signatures, lows, middles, entries = oriented
     sums = np.zeros(len(ranks), np.float64)
-    # Zero, except at the middle's higher neighbours: one more than the triangles found, and the weight.
+    if not len(lows):
+        return sums
+    # Zero, except at the marked node's higher neighbours: one more than the triangles found, and the weight.
     tallies = np.zeros(len(ranks), np.uint32)
     closing_weights = np.zeros(len(ranks) if len(weights) else 0, np.float64)
-    for first in range(share * _RUN, len(ranks), shares * _RUN):
-        for middle in range(unsigned(first), unsigned(min(first + _RUN, len(ranks)))):
-            following = middle + unsigned(1)
-            if wedge_offsets[middle] == wedge_offsets[following]:
+    marked = middles[0]
+    _mark(oriented, marked, tallies, closing_weights)
+    for first in range(share * _RUN, len(lows), shares * _RUN):
+        for edge in range(unsigned(first), unsigned(min(first + _RUN, len(lows)))):
+            later = item_ahead(entries, edge)
+            prefetch(highs, later)
+            prefetch(highs, later + unsigned(_ENTRIES_IN_A_LINE))
+            prefetch(offsets, item_ahead(lows, edge))
+            prefetch(signatures, item_ahead(lows, edge))
+            low, middle = lows[edge], middles[edge]
+            if not signatures[low] & signatures[middle]:
                 continue
-            for entry in range(offsets[middle], offsets[following]):
-                tallies[highs[entry]] = 1
-                if len(weights):
-                    closing_weights[highs[entry]] = weights[entry]
-            at_middle = 0.0
-            for wedge in range(wedge_offsets[middle], wedge_offsets[following]):
-                later = item_ahead(entries, wedge)
-                prefetch(highs, later)
-                prefetch(highs, later + unsigned(_ENTRIES_IN_A_LINE))
-                prefetch(offsets, item_ahead(lows, wedge))
-                low = lows[wedge]
-                beyond = range(entries[wedge] + unsigned(1), unsigned(offsets[low + 1]))
-                found = 0.0
-                if len(weights):
-                    for entry in beyond:
-                        product = weights[entries[wedge]] * weights[entry] * closing_weights[highs[entry]]
-                        sums[highs[entry]] += product
-                        found += product
-                else:
-                    count = 0
-                    for entry in beyond:
-                        high = highs[entry]
-                        closes = tallies[high] > 0
-                        tallies[high] += closes
-                        count += closes
-                    found += count
-                sums[low] += found
-                at_middle += found
-            sums[middle] += at_middle
-            for entry in range(offsets[middle], offsets[following]):
-                sums[highs[entry]] += tallies[highs[entry]] - 1
-                tallies[highs[entry]] = 0
-                if len(weights):
-                    closing_weights[highs[entry]] = 0.0
+            if middle != marked:
+                _unmark(oriented, marked, tallies, closing_weights, sums)
+                _mark(oriented, middle, tallies, closing_weights)
+                marked = middle
+            beyond = range(entries[edge] + unsigned(1), unsigned(offsets[low + 1]))
+            found = 0.0
+            if len(weights):
+                for entry in beyond:
+                    product = weights[entries[edge]] * weights[entry] * closing_weights[highs[entry]]
+                    sums[highs[entry]] += product
+                    found += product
+            else:
+                count = 0
+                for entry in beyond:
+                    high = highs[entry]
+                    closes = tallies[high] > 0
+                    tallies[high] += closes
+                    count += closes
+                found += count
+            sums[low] += found
+            sums[middle] += found
+    _unmark(oriented, marked, tallies, closing_weights, sums)
     return sums

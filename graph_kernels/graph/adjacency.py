@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graph_kernels.arrays import Floats, Indices
+from graph_kernels.arrays import Floats, Indices, Integers, Out
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
@@ -35,6 +35,8 @@ class Adjacency(NamedTuple):
 class _Structure(NamedTuple):
     offsets: Indices
     neighbors: Indices
+    # One item: how many entries were merged into a parallel one.
+    merged: Integers
 
 
 class _Weights(NamedTuple):
@@ -50,13 +52,25 @@ def adjacency(graph: Graph, projection: Projection) -> Adjacency:
             built.append(_build(graph, projection))
         return built[0]
 
-    weights = UNIT_WEIGHTS
-    if projection.parallel_edges != "simple":
-        key = f"weights-{projection.key(graph)}"
-        (weights,) = graph.derived.get(key, _Weights, lambda: _Weights(build_once().weights))
-    key = f"adjacency-{projection.direction}"
-    offsets, neighbors = graph.derived.get(key, _Structure, lambda: _Structure(*build_once()[:2]))
+    def build_structure() -> _Structure:
+        offsets, neighbors, _ = build_once()
+        return _Structure(offsets, neighbors, np.array([_num_entries(graph, projection) - len(neighbors)]))
+
+    offsets, neighbors, merged = graph.derived.get(
+        f"rows-{projection.direction}", _Structure, build_structure
+    )
+    # With no parallel edges every rule gives the same weights, which are then built only once.
+    if projection.parallel_edges == "simple" or not (merged[0] or projection.weighted):
+        return Adjacency(offsets, neighbors, UNIT_WEIGHTS)
+    key = f"weights-{projection.key(graph) if merged[0] else projection.direction}"
+    (weights,) = graph.derived.get(key, _Weights, lambda: _Weights(build_once().weights))
     return Adjacency(offsets, neighbors, weights)
+
+
+def _num_entries(graph: Graph, projection: Projection) -> int:
+    """Before parallel edges merge."""
+    mirrors = np.count_nonzero(graph.sources != graph.targets) if projection.direction == "both" else 0
+    return graph.num_edges + int(mirrors)
 
 
 def _build(graph: Graph, projection: Projection) -> Adjacency:
@@ -65,8 +79,11 @@ def _build(graph: Graph, projection: Projection) -> Adjacency:
         nodes, neighbors = neighbors, nodes
     mirrored = projection.direction == "both"
     weights = graph.weights if projection.weighted and graph.weights is not None else UNIT_WEIGHTS
-    by_neighbor = _group_edges(graph.num_nodes, neighbors, nodes, weights, mirrored)
-    rows = _transpose(by_neighbor)
+    size = _num_entries(graph, projection)
+    # NumPy, unlike numba, asks for huge pages, in which scattered writes and later reads are quicker.
+    grouped, final = ((np.empty(size, np.uint32), np.empty(size if len(weights) else 0)) for _ in range(2))
+    by_neighbor = _group_edges(graph.num_nodes, neighbors, nodes, weights, mirrored, *grouped)
+    rows = _transpose(by_neighbor, *final)
     if _has_parallel_edges(rows):
         rows = _merge_parallel_edges(rows, _RULES[projection.parallel_edges])
         if not np.isfinite(rows.weights).all():
@@ -88,7 +105,13 @@ def row_offsets(num_nodes: int, rows: Indices) -> Indices:
 
 @kernel()
 def _group_edges(
-    num_nodes: int, rows: Indices, columns: Indices, weights: Floats, mirrored: bool
+    num_nodes: int,
+    rows: Indices,
+    columns: Indices,
+    weights: Floats,
+    mirrored: bool,
+    neighbors: Out[Indices],
+    row_weights: Out[Floats],
 ) -> Adjacency:
     """Rows in the order of the edges, not yet sorted or merged."""
     offsets = row_offsets(num_nodes, rows)
@@ -102,8 +125,6 @@ def _group_edges(
             offsets[node + 1] += added
     weighted = len(weights) > 0
     cursors = offsets.copy()
-    neighbors = np.empty(offsets[num_nodes], np.uint32)
-    row_weights = np.empty(len(neighbors) if weighted else 0, np.float64)
     for edge in range(len(rows)):
         later_slot = cursors[item_ahead(rows, edge)]
         prefetch(neighbors, later_slot)
@@ -122,14 +143,12 @@ def _group_edges(
 
 
 @kernel()
-def _transpose(rows: Adjacency) -> Adjacency:
+def _transpose(rows: Adjacency, new_neighbors: Out[Indices], new_weights: Out[Floats]) -> Adjacency:
     offsets, neighbors, weights = rows
     num_nodes = len(offsets) - 1
     weighted = len(weights) > 0
     new_offsets = row_offsets(num_nodes, neighbors)
     cursors = new_offsets.copy()
-    new_neighbors = np.empty(len(neighbors), np.uint32)
-    new_weights = np.empty(len(weights), np.float64)
     for node in range(num_nodes):
         for entry in range(offsets[node], offsets[node + 1]):
             # The writes land all over the output, so each is fetched well before it is made.

@@ -38,6 +38,12 @@ def test_projections_share_their_arrays():
     assert adjacency(graph, Projection("both", "sum", False)).neighbors is lightest.neighbors
 
 
+def test_without_parallel_edges_the_rules_share_their_weights():
+    graph = graph_of(3, [0, 1, 2], [1, 2, 2], [2, 3, 4], "undirected")
+    lightest = adjacency(graph, Projection("out", "min", True))
+    assert adjacency(graph, Projection("both", "sum", True)).weights is lightest.weights
+
+
 def test_a_sum_that_overflows_is_refused():
     graph = graph_of(2, [0, 0], [1, 1], [1e308, 1e308])
     with pytest.raises(CodedError, match="Scale them down"):

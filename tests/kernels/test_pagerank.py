@@ -13,6 +13,7 @@ from tests.support.graphs import (
     STORAGE,
     every_kind,
     graph_of,
+    mesh_graph,
     multigraph,
     on_each_thread_count,
     path_graph,
@@ -96,6 +97,16 @@ def test_large_graph_is_within_its_bound_on_any_number_of_threads(weights):
         expected = 0.85 * (steps @ expected)
         expected += (1 - expected.sum()) / graph.num_nodes
     check(first, expected, 1e-5)
+
+
+@pytest.mark.parametrize("damping", [0.85, 0.99])
+def test_overshooting_keeps_the_bound_and_saves_sweeps(damping):
+    graph = mesh_graph(20, "real")
+    one_way = graph_of(
+        400, [*graph.sources, *graph.targets], [*graph.targets, *graph.sources], [*graph.weights] * 2
+    )
+    check(result := rank(graph, damping=damping), solved(multigraph(graph), damping), 1e-9)
+    assert result.iterations < rank(one_way, damping=damping).iterations
 
 
 def test_negative_weight_is_named():

@@ -53,6 +53,16 @@ def path_graph(num_nodes, weights=None, kind="directed"):
     return graph_of(num_nodes, np.arange(num_nodes - 1), np.arange(1, num_nodes), weights, kind)
 
 
+def mesh_graph(side, weights="none"):
+    """A square with an even side, some diagonals and some gaps, in which neighbours have near numbers."""
+    random = np.random.default_rng(0)
+    nodes = np.arange(side * side).reshape(side, side)
+    sources = np.concatenate([nodes[:, :-1], nodes[:-1], nodes[:-1:2, :-1]], axis=None)
+    targets = np.concatenate([nodes[:, 1:], nodes[1:], nodes[1::2, 1:]], axis=None)
+    kept = random.random(len(sources)) < 0.9
+    return graph_of(side**2, sources[kept], targets[kept], WEIGHTS[weights](random, kept.sum()), "undirected")
+
+
 def multigraph(graph, weighted=True):
     """Every edge as it is stored."""
     result = nx.MultiDiGraph() if graph.is_directed else nx.MultiGraph()

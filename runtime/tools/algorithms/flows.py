@@ -92,7 +92,7 @@ def maximum_flow(context: Context, arguments: FlowArguments) -> Total:
     from graph_kernels.graph.edges import total_weight
 
     analysis, flow, cut = _solve(context, arguments, "maximum_flow")
-    offsets, neighbors, capacities, _ = flow.network
+    offsets, neighbors, capacities = flow.network[:3]
     entries = np.flatnonzero(flow.flows > 0).astype(np.uint32)
     columns = {
         "source": (np.searchsorted(offsets, entries, "right") - 1).astype(np.uint32),
