@@ -2,8 +2,11 @@
 
 import importlib
 import sys
+from pathlib import Path
 
-SUITES = ("agents", "kernels", "loading", "serving", "shapes", "sweep", "tenants")
+SUITES = sorted(
+    path.stem for path in Path(__file__).parent.glob("[a-z]*.py") if "\ndef run(" in path.read_text()
+)
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
     sys.exit(f"No suite {', '.join(unknown)}. The suites are {', '.join(SUITES)}.")
