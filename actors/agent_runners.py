@@ -11,8 +11,7 @@ from typing import Any
 import ray
 
 from actors.background import Background, repeat
-from actors.installation import ACTOR_OPTIONS, SWITCH_SECONDS, Installation
-from actors.ray_private import NAMESPACE
+from actors.installation import NAMESPACE, SWITCH_SECONDS, Installation
 from actors.router import Router
 from runtime.agents.records import runner_of
 from runtime.calls import ToolCaller
@@ -31,7 +30,7 @@ class AgentRunner:
         from runtime.agents.runner import Runner
         from runtime.agents.services import RunServices
 
-        settings = installation.settings
+        settings = installation.on_this_machine().settings
         start_telemetry(settings)
         export_runs(settings)
         database = Database(database_url(settings))
@@ -55,10 +54,12 @@ class AgentRunner:
 
 
 def start_runners(installation: Installation) -> list[Any]:
-    """They live as long as the caller keeps these handles."""
+    """On one machine they live as long as the caller keeps these handles."""
     actor_class: Any = ray.remote(AgentRunner)
     return [
-        actor_class.options(name=_name(index), max_restarts=-1, **ACTOR_OPTIONS).remote(installation, index)
+        actor_class.options(**installation.actor_options(runner_name(index), lasting=True)).remote(
+            installation, index
+        )
         for index in range(installation.settings.agent_runners)
     ]
 
@@ -82,9 +83,9 @@ class RunnerSignals:
         index = runner_of(session, self._count)
         if index not in self._runners:
             with suppress(ValueError):
-                self._runners[index] = await asyncio.to_thread(ray.get_actor, _name(index), NAMESPACE)
+                self._runners[index] = await asyncio.to_thread(ray.get_actor, runner_name(index), NAMESPACE)
         return self._runners.get(index)
 
 
-def _name(index: int) -> str:
+def runner_name(index: int) -> str:
     return f"agent-runner-{index}"

@@ -8,21 +8,25 @@ import asyncio
 import time
 from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 import ray
 from ray.exceptions import RayError
 
 from actors.background import Background, repeat
-from actors.installation import Installation
+from actors.installation import DIRECTORY_NAME, Installation
+from actors.nodes import ask_for_cores, cores_and_gpus, on_node, tidy_node
 from actors.pool import Binding, Pool
 from actors.session_actor import BINDING_SECONDS
+from actors.tasks import lane_options
 from actors.warmth import Warmth
 from graph_kernels.errors import CodedError
 from runtime.jobs.records import Call, Owner
 from runtime.scheduling.admission import Admission, Capacity, Lane, Ticket
+from runtime.scheduling.placement import Node, Placement
 from runtime.store import jobs, receipts, sessions
 from runtime.store.database import Database, database_url
-from runtime.store.sweep import sweep_blobs, trim_cache
+from runtime.store.sweep import sweep_blobs, tidy_machine
 from runtime.telemetry import start_telemetry
 from runtime.tenancy.scope import SessionKey
 
@@ -36,6 +40,7 @@ class Directory:
     """Refusals are returned, not raised: Ray would wrap them in a traceback."""
 
     def __init__(self, installation: Installation, server_started_at: float) -> None:
+        installation = self._installation = installation.on_this_machine()
         settings = self._settings = installation.settings
         start_telemetry(settings)
         # The other workers and actors wait for this, so as not to slow the start.
@@ -47,16 +52,17 @@ class Directory:
         self._blobs = installation.blobs
         self._database = Database(database_url(settings))
         self._server_started_at = server_started_at
-        slots = {Lane.SMALL: max(3, settings.cores // 4), Lane.HEAVY: settings.cores}
-        gpus = int(ray.cluster_resources().get("GPU", 0))
-        heavy_sessions = max(1, settings.max_session_actors - 2)
-        self._admission = Admission(Capacity(slots, settings.job_memory_bytes, gpus, heavy_sessions))
+        self._store_lock = self._database.hold_for_serving() if installation.is_spread else None
+        cores, gpus = cores_and_gpus(installation)
+        self._placement = Placement(cores, settings.job_memory_bytes)
+        self._admission = Admission(self._capacity(gpus))
+        self._cores_asked_for = 0
         self._turns: dict[str, asyncio.Event] = {}
         self._admitted: Counter[str] = Counter()
         self._waking: set[SessionKey] = set()
         self._background = Background()
         self._pool = Pool(installation, self._admission, self._on_new_owner)
-        self._warmth = Warmth(installation, slots, lambda lane: len(self._admission.running_in(lane)))
+        self._warmth = Warmth(installation, self._placement)
         self._first_worker = asyncio.create_task(self._warmth.fill(Lane.SMALL, at_most=1))
         self._seeded = asyncio.Event()
         self._background.run(self._keep_house())
@@ -96,8 +102,8 @@ class Directory:
         else:
             self._release(job_id)
 
-    async def admit(self, ticket: Ticket, released: list[str]) -> int | CodedError:
-        """Waits for the job's turn, and returns the threads that it may use."""
+    async def admit(self, ticket: Ticket, released: list[str]) -> tuple[Node, int] | CodedError:
+        """Waits for the job's turn, and returns its node and the threads that it may use."""
         self._release(*released)
         try:
             self._start(self._admission.request(ticket))
@@ -105,8 +111,8 @@ class Directory:
             return refusal
         if ticket.job_id in self._admission.waiting:
             await self._turns.setdefault(ticket.job_id, asyncio.Event()).wait()
-        heavy_jobs = len(self._admission.running_in(Lane.HEAVY))
-        return max(1, self._settings.cores // max(1, heavy_jobs)) if ticket.lane is Lane.HEAVY else 1
+        # A job that was released while it waited is about to stop.
+        return self._placement.place(ticket) if ticket.job_id in self._admission.running else (ticket.home, 1)
 
     async def release(self, job_ids: list[str]) -> None:
         self._release(*job_ids)
@@ -126,6 +132,22 @@ class Directory:
             "admitted": {lane: self._admitted[lane] for lane in Lane},
         }
 
+    def _capacity(self, gpus: int) -> Capacity:
+        return self._placement.capacity(gpus, heavy_sessions=max(1, self._settings.max_session_actors - 2))
+
+    async def _follow_cluster(self) -> None:
+        cores, gpus = await asyncio.to_thread(cores_and_gpus, self._installation)
+        has_grown = cores.keys() - self._placement.cores.keys()
+        self._placement.cores = cores
+        self._start(self._admission.resize(self._capacity(gpus)))
+        for lane in Lane if has_grown else ():
+            self._background.run(self._warmth.fill(lane))
+        tickets = (*self._admission.running.values(), *self._admission.waiting.values())
+        wanted = min(sum(ticket.lane is Lane.HEAVY for ticket in tickets), self._settings.max_session_actors)
+        if wanted != self._cores_asked_for:
+            await asyncio.to_thread(ask_for_cores, wanted)
+            self._cores_asked_for = wanted
+
     def _on_new_owner(self, session: SessionKey, resumed: set[str]) -> None:
         self._release(*self._admission.jobs_of(session.id) - resumed)
 
@@ -133,6 +155,7 @@ class Directory:
         for job_id in job_ids:
             self._end_wait(job_id)
         if job_ids:
+            self._placement.release(job_ids)
             self._start(self._admission.release(*job_ids))
 
     def _start(self, tickets: list[Ticket]) -> None:
@@ -171,9 +194,17 @@ class Directory:
 
     async def _sweep(self) -> None:
         written_before = max(self._server_started_at, time.time() - _STAGING_SECONDS)
-        await asyncio.to_thread(sweep_blobs, self._database, self._blobs, written_before)
-        await asyncio.to_thread(trim_cache, self._blobs.cache, self._settings.cache_bytes)
         await self._database.write(receipts.expire)
+        if self._settings.storage_url:
+            # The bucket's clock is not ours, so no start of a server shortens the wait.
+            await asyncio.to_thread(sweep_blobs, self._database, self._blobs, time.time() - _STAGING_SECONDS)
+        if self._installation.is_spread:
+            tidy: Any = ray.remote(**lane_options(Lane.HEAVY))(tidy_node)
+            tasks = (tidy.options(**on_node(node)) for node in self._placement.cores)
+            await asyncio.gather(*(task.remote(self._installation, written_before) for task in tasks))
+        else:
+            cache_bytes = self._settings.cache_bytes
+            await asyncio.to_thread(tidy_machine, self._database, self._blobs, written_before, cache_bytes)
 
     async def _keep_house(self) -> None:
         await self._is_serving.wait()
@@ -182,6 +213,8 @@ class Directory:
             self._background.run(self._warmth.fill(lane))
         self._background.run(repeat(self._recover, _RECOVERY_SECONDS))
         self._background.run(repeat(self._pool.shrink, _RECOVERY_SECONDS))
+        if self._installation.is_spread:
+            self._background.run(repeat(self._follow_cluster, _RECOVERY_SECONDS))
         self._background.run(repeat(self._sweep, _SWEEP_SECONDS))
 
     async def _serve_agents(self) -> None:
@@ -199,3 +232,9 @@ class Directory:
 
         self._background.run(repeat(poll_folder, POLL_SECONDS))
         await repeat(Sender(self._settings, self._database).run, _RECOVERY_SECONDS)
+
+
+def start_directory(installation: Installation) -> Any:
+    directory_class: Any = ray.remote(Directory)
+    options = installation.actor_options(DIRECTORY_NAME, on_head=True, lasting=True)
+    return directory_class.options(**options).remote(installation, time.time())

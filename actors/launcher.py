@@ -20,13 +20,13 @@ import psutil
 from graph_kernels.errors import CodedError
 from runtime.config import Settings
 
-_QUIET = {
+QUIET = {
     # The node's address becomes 127.0.0.1.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
 }
-_TUNING = {
+TUNING = {
     # Each replica listens on the user's port itself: four times the requests of Serve's proxy.
     "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
     "RAY_SERVE_PORT_QUARANTINE_S": "0",
@@ -41,8 +41,6 @@ _TUNING = {
     "RAY_kill_worker_timeout_milliseconds": "200",
     # Ray would otherwise rebuild the environment in each worker when started by `uv run`.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-    # Otherwise OpenMP threads spin after each kernel, on cores that requests need.
-    "GOMP_SPINCOUNT": "30000",
 }
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _OBJECT_STORE_BYTES = 512 * 2**20
@@ -68,10 +66,10 @@ def check_ports(settings: Settings) -> None:
 
 
 @contextmanager
-def embedded_ray(settings: Settings, tuning: Mapping[str, str] = _TUNING) -> Iterator[None]:
+def embedded_ray(settings: Settings, tuning: Mapping[str, str] = TUNING) -> Iterator[None]:
     if "ray" in sys.modules:
         raise RuntimeError("Ray was imported before the launcher could make it quiet.")
-    os.environ.update({**tuning, **_QUIET})
+    os.environ.update({**tuning, **QUIET})
     os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     os.environ["RAY_SERVE_DIRECT_INGRESS_MIN_HTTP_PORT"] = str(settings.port)
     os.environ["RAY_SERVE_DIRECT_INGRESS_MAX_HTTP_PORT"] = str(settings.port + settings.replicas)
@@ -82,10 +80,10 @@ def embedded_ray(settings: Settings, tuning: Mapping[str, str] = _TUNING) -> Ite
         try:
             from actors.ray_private import start_quiet_ray
 
-            _interrupt_on_signals()
+            interrupt_on_signals()
             start_quiet_ray(scratch, settings.cores, _OBJECT_STORE_BYTES)
             # Ray has put its own handler in place.
-            _interrupt_on_signals()
+            interrupt_on_signals()
             yield
         finally:
             for number in _STOP_SIGNALS:
@@ -93,7 +91,7 @@ def embedded_ray(settings: Settings, tuning: Mapping[str, str] = _TUNING) -> Ite
             _end_descendants()
 
 
-def _interrupt_on_signals() -> None:
+def interrupt_on_signals() -> None:
     for number in _STOP_SIGNALS:
         # Under nohup, a hang-up stays ignored.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:

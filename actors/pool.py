@@ -12,7 +12,7 @@ import ray
 from ray.exceptions import RayError
 
 from actors.background import Background
-from actors.installation import ACTOR_OPTIONS, Installation
+from actors.installation import Installation
 from actors.session_actor import BINDING_SECONDS, SessionActor
 from graph_kernels.errors import CodedError
 from runtime.ids import new_id
@@ -219,7 +219,9 @@ class Pool:
         self._size += 1
         self._starting += 1
         name = new_id("actor")
-        actor = self._actor_class.options(name=name, **ACTOR_OPTIONS).remote(self._installation, name)
+        actor = self._actor_class.options(**self._installation.actor_options(name)).remote(
+            self._installation, name
+        )
         self._background.run(self._keep(Slot(name, actor)))
 
     async def _keep(self, slot: Slot) -> None:

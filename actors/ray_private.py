@@ -7,16 +7,20 @@ from typing import Any
 
 import ray
 
-NAMESPACE = "graphray"
+from actors.installation import NAMESPACE
 
 
-def start_quiet_ray(scratch: Path, cores: int, object_store_bytes: int) -> None:
+def quieten_nodes() -> None:
     from ray._private.node import Node
 
     # The API server asks three clouds' metadata addresses where it is, and no setting stops that. The
     # other two serve an autoscaler and a console that an embedded Ray does not have.
     for unwanted in ("start_api_server", "start_monitor", "start_log_monitor"):
         setattr(Node, unwanted, lambda *args, **kwargs: None)
+
+
+def start_quiet_ray(scratch: Path, cores: int, object_store_bytes: int) -> None:
+    quieten_nodes()
     ray.init(
         address="local",
         namespace=NAMESPACE,

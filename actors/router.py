@@ -8,9 +8,8 @@ from typing import Any
 import ray
 from ray.exceptions import OutOfMemoryError, RayActorError
 
-from actors.installation import DIRECTORY_NAME
+from actors.installation import DIRECTORY_NAME, NAMESPACE
 from actors.pool import Binding
-from actors.ray_private import NAMESPACE
 from graph_kernels.errors import CodedError
 from runtime.jobs.records import Call
 from runtime.replies import Reply
@@ -33,7 +32,7 @@ _ACTOR_GONE = (RayActorError, OutOfMemoryError, _NoSuchActor)
 
 class Router:
     def __init__(self) -> None:
-        self._directory: Any = ray.get_actor(DIRECTORY_NAME)
+        self._directory: Any = ray.get_actor(DIRECTORY_NAME, NAMESPACE)
         self._bindings: dict[SessionKey, Binding] = {}
         self._actors: dict[str, Any] = {}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import ray
 
-from actors.installation import DIRECTORY_NAME, Installation, keep_pandas_unloaded
+from actors.installation import DIRECTORY_NAME, NAMESPACE, Installation, keep_pandas_unloaded
 from actors.workers import RayWorkers
 from graph_kernels.errors import CodedError
 from runtime.faults import explain
@@ -30,10 +30,11 @@ class SessionActor:
     """Methods that name an owner answer None when that owner is not this actor's."""
 
     def __init__(self, installation: Installation, name: str) -> None:
+        installation = installation.on_this_machine()
         settings = installation.settings
         start_telemetry(settings)
         keep_pandas_unloaded()
-        self._directory: Any = ray.get_actor(DIRECTORY_NAME)
+        self._directory: Any = ray.get_actor(DIRECTORY_NAME, NAMESPACE)
         workers = RayWorkers(installation, self._directory, name)
         self._services = Services(
             settings, Database(database_url(settings)), installation.blobs, workers, CATALOG

@@ -1,14 +1,13 @@
 """The launching process's part: it owns the directory, and ends the server if Ray itself dies."""
 
 import time
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import psutil
-import ray
 
 from actors.agent_runners import start_runners
-from actors.directory import Directory
-from actors.installation import ACTOR_OPTIONS, DIRECTORY_NAME, Installation
+from actors.directory import start_directory
+from actors.installation import Installation
 from actors.launcher import scratch_link
 from graph_kernels.errors import CodedError
 
@@ -20,10 +19,7 @@ class Supervisor:
         self._installation = installation
         self._logs = scratch_link(installation.settings)
         self._vital = [child for child in psutil.Process().children() if child.name() in _VITAL_PROCESSES]
-        directory_class: Any = ray.remote(Directory)
-        self._directory = directory_class.options(
-            name=DIRECTORY_NAME, max_restarts=-1, **ACTOR_OPTIONS
-        ).remote(installation, time.time())
+        self._directory = start_directory(installation)
 
     def watch(self) -> NoReturn:
         """Call once the replicas are listening."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 import ray
 import sqlalchemy as sa
 
-from actors.installation import Installation, keep_pandas_unloaded
+from actors.installation import NAMESPACE, Installation, keep_pandas_unloaded
 from runtime.jobs.attempts import execute
 from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane
@@ -30,7 +30,9 @@ _graphs: OpenGraphs | None = None
 
 def lane_options(lane: Lane) -> dict[str, Any]:
     """Ray keeps a pool of workers for each environment, so actors and the other lane never take these."""
-    return {"num_cpus": 0, "max_retries": 0, "runtime_env": {"env_vars": {_LANE_VARIABLE: lane.value}}}
+    # Otherwise OpenMP threads spin after each kernel, on cores that requests need.
+    variables = {_LANE_VARIABLE: lane.value, "GOMP_SPINCOUNT": "30000"}
+    return {"num_cpus": 0, "max_retries": 0, "runtime_env": {"env_vars": variables}}
 
 
 def warm_up(installation: Installation, hold_seconds: float) -> int:
@@ -65,7 +67,7 @@ def _database(url: sa.URL) -> Database:
 
 @cache
 def _owner(name: str) -> Any:
-    return ray.get_actor(name)
+    return ray.get_actor(name, NAMESPACE)
 
 
 def _prepare_process(installation: Installation) -> OpenGraphs:
@@ -73,6 +75,7 @@ def _prepare_process(installation: Installation) -> OpenGraphs:
     if _graphs is None:
         from graph_kernels.jit import load_all_kernels
 
+        installation = installation.on_this_machine()
         settings = installation.settings
         start_telemetry(settings)
         keep_pandas_unloaded()

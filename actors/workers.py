@@ -1,17 +1,20 @@
 """A session actor's side of Ray tasks: asking for a turn, running an attempt, and ending it."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any
 
 import ray
 from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 
 from actors.installation import Installation
+from actors.nodes import on_node, this_node
 from actors.tasks import lane_options, run_attempt
 from graph_kernels.errors import CodedError
 from runtime.jobs.ports import WorkerLost
 from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane, Ticket
+from runtime.scheduling.placement import Node
 
 _RELEASE_DELAY_SECONDS = 0.002
 _SMALL_TASK_GRACE_SECONDS = 0.2
@@ -22,17 +25,25 @@ class RayWorkers:
         self._installation = installation
         self._directory = directory
         self._owner_name = owner_name
+        self._home = this_node(installation.settings)
+        self._nodes: dict[str, Node] = {}
         self._released: list[str] = []
         self._tasks: dict[Lane, Any] = {lane: ray.remote(**lane_options(lane))(run_attempt) for lane in Lane}
 
     async def admit(self, ticket: Ticket) -> int:
-        threads: int | CodedError = await self._directory.admit.remote(ticket, self._take_released())
-        if isinstance(threads, CodedError):
-            raise threads
+        asking = self._directory.admit.remote(replace(ticket, home=self._home), self._take_released())
+        grant: tuple[Node, int] | CodedError = await asking
+        if isinstance(grant, CodedError):
+            raise grant
+        self._nodes[ticket.job_id], threads = grant
         return threads
 
     async def run(self, attempt: Attempt, lane: Lane) -> Outcome:
-        task = self._tasks[lane].options(num_gpus=attempt.gpus) if attempt.gpus else self._tasks[lane]
+        options = on_node(self._nodes.pop(attempt.call.job_id))
+        if attempt.gpus:
+            # Ray knows where GPUs are free, and has an autoscaler add them.
+            options = {"num_gpus": attempt.gpus} | ({} if self._installation.is_spread else options)
+        task = self._tasks[lane].options(**options) if options else self._tasks[lane]
         reference = task.remote(self._installation, attempt, self._owner_name)
         try:
             outcome: Outcome = await asyncio.shield(reference)
@@ -63,6 +74,7 @@ class RayWorkers:
 
     def release(self, job_id: str) -> None:
         """The job's reply goes out first. If the session asks again meanwhile, one message does for both."""
+        self._nodes.pop(job_id, None)
         self._released.append(job_id)
         asyncio.get_running_loop().call_later(_RELEASE_DELAY_SECONDS, self._flush)
 

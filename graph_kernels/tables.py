@@ -1,7 +1,7 @@
 """Tables of results. Rows are kept as computed, with nodes as indices; a page is sorted and named."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -112,13 +112,14 @@ def write_table(path: Path, table: Table, names_filename: str, about: Mapping[st
     write_bundle(path, arrays, {**layout, "about": about})
 
 
-def open_table(path: Path) -> tuple[Table, dict[str, Any]]:
+def open_table(path: Path, beside: Callable[[str], Path] | None = None) -> tuple[Table, dict[str, Any]]:
+    """`beside` finds the file of names, where that may not yet be in the same folder."""
     arrays, metadata = read_bundle(path)
     columns = {
         name: array.to_numpy() if _is_plain_numbers(array) else array for name, array in arrays.items()
     }
     order = Order(*metadata["order"]) if metadata["order"] else None
-    names = open_names(path.with_name(metadata["names"]))
+    names = open_names((beside or path.with_name)(metadata["names"]))
     return Table(names, columns, order, tuple(metadata["node_columns"])), metadata["about"]
 
 

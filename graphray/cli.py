@@ -28,15 +28,18 @@ def serve(
     replicas: Annotated[
         int | None, typer.Option(help="They take consecutive ports.", show_default="1")
     ] = None,
+    address: Annotated[str | None, typer.Option(help="Join this Ray cluster: HOST:PORT, or auto.")] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
 ) -> None:
-    """Start Ray and Ray Serve, and run until Ctrl-C."""
+    """Start Ray, or join a cluster, and serve until Ctrl-C."""
     # Imported here, so that --help is quick.
     from graphray import server
     from runtime.config import load_settings
 
     with _explained():
-        settings = load_settings(host=host, port=port, data_dir=data_dir, replicas=replicas, config=config)
+        settings = load_settings(
+            host=host, port=port, data_dir=data_dir, replicas=replicas, address=address, config=config
+        )
         server.serve(settings, typer.echo)
 
 
@@ -52,6 +55,22 @@ def mcp(
 
     with _explained():
         asyncio.run(run_bridge(load_settings(data_dir=data_dir, config=config), toolsets))
+
+
+@app.command()
+def migrate(
+    data_dir: Annotated[Path | None, typer.Option(help="The server's folder.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+) -> None:
+    """Bring the store up to this release's format, in one transaction."""
+    from runtime.config import load_settings
+    from runtime.store.migrate import prepare_store
+
+    with _explained():
+        settings = load_settings(data_dir=data_dir, config=config)
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        prepare_store(settings)
+    typer.echo("The store is up to date.")
 
 
 @contextmanager

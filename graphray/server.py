@@ -1,5 +1,6 @@
 """Runs a server in the foreground."""
 
+import os
 import shlex
 import threading
 from collections.abc import Callable
@@ -18,7 +19,22 @@ _SLOW_START = "Starting. The first start compiles the kernels for this machine, 
 
 def serve(settings: Settings, say: Callable[[str], None]) -> None:
     """Returns after Ctrl-C or SIGTERM, leaving no process."""
-    with suppress(KeyboardInterrupt), claimed(settings.data_dir):
+    with suppress(KeyboardInterrupt):
+        (_serve_on_cluster if settings.address else _serve_embedded)(settings, say)
+
+
+def _serve_on_cluster(settings: Settings, say: Callable[[str], None]) -> None:
+    # Read when Ray is imported.
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    from serve_app.on_cluster import serve_until_stopped
+
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    address_path(settings.data_dir).write_text(settings.url())
+    serve_until_stopped(settings, lambda: say(_greeting(settings)))
+
+
+def _serve_embedded(settings: Settings, say: Callable[[str], None]) -> None:
+    with claimed(settings.data_dir):
         check_ports(settings)
         address_path(settings.data_dir).write_text(settings.url())
         blobs = prepare_store(settings)
@@ -43,7 +59,7 @@ def serve(settings: Settings, say: Callable[[str], None]) -> None:
 
 
 def _greeting(settings: Settings) -> str:
-    urls = [settings.url(replica) for replica in range(settings.replicas)]
+    urls = [settings.url(replica) for replica in range(1 if settings.address else settings.replicas)]
     key_file = shlex.quote(str(admin_key_path(settings.data_dir)))
     key = "$GRAPHRAY_ADMIN_KEY" if settings.admin_key else f"$(cat {key_file})"
     return (

@@ -65,6 +65,10 @@ class Settings(BaseSettings):
         default_factory=lambda: platformdirs.user_data_path("graphray")
     )
     database_url: SecretStr | None = None
+    storage_url: SecretStr | None = None
+    # Of the Ray cluster to join.
+    address: str | None = None
+    autoscaled_gpus: int = Field(0, ge=0)
     admin_key: SecretStr | None = None
     public_url: Url | None = None
     allowed_hosts: Names = Field(default_factory=list)
@@ -99,6 +103,14 @@ class Settings(BaseSettings):
     oidc_user_claim: str = "sub"
     oidc_tenant_claim: str = "tenant"
     oidc_tenant: ScopeName | None = None
+
+    def why_not_shared(self) -> str | None:
+        """What keeps several machines from using this store."""
+        if not (self.database_url and self.database_url.get_secret_value().startswith("postgres")):
+            return "SQLite serves one machine: set GRAPHRAY_DATABASE_URL to PostgreSQL"
+        if not self.storage_url:
+            return "a folder serves one machine: set GRAPHRAY_STORAGE_URL to an S3-compatible bucket"
+        return None
 
     def url(self, replica: int = 0) -> str:
         """Where this machine reaches a replica."""

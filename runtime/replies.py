@@ -96,7 +96,7 @@ class Reply(NamedTuple):
 
     @property
     def may_pass_later(self) -> bool:
-        return self.status in (_STATUS_OF["QUOTA_EXCEEDED"], _STATUS_OF["STORAGE_FULL"])
+        return self.status in [_STATUS_OF[code] for code in ("QUOTA_EXCEEDED", "STORAGE_FULL", "UNAVAILABLE")]
 
     def next_job_id(self) -> str | None:
         """The job that holds the real answer, if this reply only points to one."""

@@ -16,9 +16,12 @@ from runtime.config import Settings
 from runtime.data_folder import kept_secret
 
 
+def root_key(settings: Settings) -> str:
+    return settings.secret_key.get_secret_value() if settings.secret_key else _own_key(settings.data_dir)
+
+
 def derived_key(settings: Settings, *purpose: str) -> bytes:
-    root = settings.secret_key.get_secret_value() if settings.secret_key else _own_key(settings.data_dir)
-    return hmac.digest(root.encode(), orjson.dumps(purpose), "sha256")
+    return hmac.digest(root_key(settings).encode(), orjson.dumps(purpose), "sha256")
 
 
 def seal(settings: Settings, secrets: dict[str, Any]) -> str:

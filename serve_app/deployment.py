@@ -6,20 +6,37 @@ from typing import Any
 
 from ray import serve
 
-from actors.installation import Installation
+from actors.installation import ON_HEAD, Installation
 from actors.ray_private import controller_options
+
+APPLICATION_NAME = "graphray"
 
 
 def deploy(installation: Installation) -> None:
     """Returns once every replica is listening."""
+    settings = installation.settings
+    logging.getLogger("ray.serve").disabled = True
+    address = {"host": settings.host, "port": settings.port}
+    if settings.address:
+        serve.start(proxy_location="EveryNode", http_options=address)
+    else:
+        serve.start(http_options=address, controller_options=controller_options())
+    serve.run(ingress(installation), name=APPLICATION_NAME)
+
+
+def ingress(installation: Installation) -> Any:
+    must_stay = installation.settings.address and not installation.is_spread
 
     @serve.deployment(
         name="ingress",
         num_replicas=installation.settings.replicas,
-        ray_actor_options={"num_cpus": 0},
+        ray_actor_options={"num_cpus": 0} | (ON_HEAD if must_stay else {}),
         # Each open stream counts as a request.
         max_ongoing_requests=100_000,
         health_check_period_s=0.5,
+        # Streams never end by themselves, and can be resumed.
+        graceful_shutdown_wait_loop_s=0.2,
+        graceful_shutdown_timeout_s=2,
         logging_config={"enable_access_log": False, "log_level": "WARNING"},
     )
     @serve.ingress()
@@ -33,7 +50,4 @@ def deploy(installation: Installation) -> None:
             gc.enable()
             return await replica_app(installation)
 
-    logging.getLogger("ray.serve").disabled = True
-    address = {"host": installation.settings.host, "port": installation.settings.port}
-    serve.start(http_options=address, controller_options=controller_options())
-    serve.run(Ingress.bind(), name="graphray")  # type: ignore[attr-defined]
+    return Ingress.bind()  # type: ignore[attr-defined]

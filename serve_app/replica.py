@@ -21,8 +21,10 @@ from serve_app.metrics import Metrics
 
 
 async def replica_app(installation: Installation) -> ASGIApp:
+    installation = installation.on_this_machine()
     settings = installation.settings
-    prepare_replica()
+    if not settings.address:
+        prepare_replica()
     start_telemetry(settings)
     sys.setswitchinterval(SWITCH_SECONDS)
     database, router = Database(database_url(settings)), Router()

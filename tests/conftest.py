@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 from hypothesis import settings
 
+from tests.support.object_store import object_store
 from tests.support.scale import SCALE
 from tests.support.scripted_model import ScriptedModel
 
@@ -21,6 +22,18 @@ def anyio_backend():
 def model():
     with ScriptedModel() as model:
         yield model
+
+
+@pytest.fixture(scope="session")
+def bucket(tmp_path_factory):
+    with object_store(tmp_path_factory.mktemp("bucket")) as bucket:
+        yield bucket
+
+
+@pytest.fixture
+def storage_url(bucket):
+    """A new, empty prefix."""
+    return f"{bucket[0]}/{uuid.uuid4().hex}?{bucket[1]}"
 
 
 @pytest.fixture

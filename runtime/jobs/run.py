@@ -16,6 +16,7 @@ from runtime.jobs.request import Request
 from runtime.jobs.states import Status
 from runtime.replies import Reply
 from runtime.scheduling.admission import Lane, Ticket
+from runtime.sessions.graphs import OpenGraphs
 from runtime.sessions.held import HeldSession
 from runtime.store import commits
 from runtime.store.database import StoreUnavailable
@@ -87,7 +88,8 @@ class JobRun:
                     self.job = await self._held.finish(self.job, Outcome(reply, cpu_seconds=0))
             elif self.request.tool.cost is Cost.MANIFEST:
                 if await self._start(attempt := self._next_attempt(threads=1)):
-                    run = asyncio.to_thread(execute, self.request.tool, attempt, self._held.graphs)
+                    graphs = OpenGraphs(self._held.services.blobs, may_build=False)
+                    run = asyncio.to_thread(execute, self.request.tool, attempt, graphs)
                     await self._commit(attempt, await run)
             else:
                 await self._run_on_workers(quotas)

@@ -31,6 +31,8 @@ class Ticket:
     access: Access
     memory_bytes: int = 0
     gpus: int = 0
+    # The node of the session's actor, on a cluster.
+    home: str | None = None
 
     @property
     def tenant(self) -> str:
@@ -40,10 +42,12 @@ class Ticket:
 @dataclass(frozen=True)
 class Capacity:
     slots: Mapping[Lane, int]
+    # Of each machine.
     memory_bytes: int
     gpus: int
     # Running work pins its session's actor, so heavy jobs must leave some of the pool to everything else.
     heavy_sessions: int
+    machines: int = 1
 
     def check_fits(self, ticket: Ticket) -> None:
         """Refuses a job that no amount of waiting would make room for."""
@@ -87,6 +91,10 @@ class Admission:
             self._leases.release(job_id)
         return self._start_what_fits()
 
+    def resize(self, capacity: Capacity) -> list[Ticket]:
+        self._capacity = capacity
+        return self._start_what_fits()
+
     def jobs_of(self, session_id: str) -> set[str]:
         tickets = itertools.chain(self.waiting.values(), self.running.values())
         return {ticket.job_id for ticket in tickets if ticket.session.id == session_id}
@@ -112,7 +120,8 @@ class Admission:
             self._eligible(lane, share),
             key=lambda ticket: (share[ticket.tenant], self._last_turn.get((lane, ticket.tenant), -1)),
         )
-        free_memory = self._capacity.memory_bytes - sum(ticket.memory_bytes for ticket in running)
+        free_memory = self._capacity.memory_bytes * self._capacity.machines
+        free_memory -= sum(ticket.memory_bytes for ticket in running)
         free_gpus = self._capacity.gpus - sum(ticket.gpus for ticket in self.running.values())
         for ticket in in_turn:
             # Nothing overtakes a job for the resource that it waits for, or it might wait for ever.

@@ -29,9 +29,9 @@ class OpenGraphs:
         self._open = {key: graph for key, graph in list(self._open.items()) if self._path(*key).exists()}
 
     def _path(self, session_id: str, snapshot_id: str) -> Path:
-        return self.blobs.path(session_id, graph_blob(snapshot_id))
+        return self.blobs.local_path(session_id, graph_blob(snapshot_id))
 
     def _map(self, session_id: str, snapshot_id: str) -> Graph:
-        path = self._path(session_id, snapshot_id)
+        path = self.blobs.path(session_id, graph_blob(snapshot_id))
         derived = Derived(self.blobs.derived_from(session_id, path.name), may_build=self.may_build)
         return open_snapshot(path, self.blobs.path(session_id, names_blob(snapshot_id)), derived)

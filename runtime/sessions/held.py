@@ -26,7 +26,7 @@ class HeldSession:
         self.services = services
         self.owner = owner
         self.manifest = manifest
-        self.graphs = OpenGraphs(services.blobs, may_build=False)
+        self.graphs = OpenGraphs(services.blobs.at_hand(), may_build=False)
         # By job: the version that it names, which is kept until the job ends.
         self.versions_in_use: dict[str, int] = {}
         # Fair, so jobs are stored in the order in which they joined the queue for leases.

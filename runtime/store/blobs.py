@@ -7,8 +7,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from runtime.sessions.manifest import Blob
+
+COPIES_MARK = "copies-of-a-bucket"
 
 
 def graph_blob(snapshot_id: str) -> str:
@@ -35,8 +38,26 @@ class Blobs:
         self.root.mkdir(exist_ok=True)
         sync(self.root.parent)
 
+    def exists(self) -> bool:
+        # A folder that only ever held copies does not count.
+        return self.root.exists() and not (self.root / COPIES_MARK).exists()
+
+    def at_hand(self) -> Self:
+        """The same blobs, for a reader that would rather hear `NeedsWorker` than wait for a download."""
+        return self
+
     def path(self, session_id: str, name: str) -> Path:
+        """Where to read it. This may download it first, so an event loop asks in a thread."""
+        return self.local_path(session_id, name)
+
+    def local_path(self, session_id: str, name: str) -> Path:
         return self.root / session_id / name
+
+    def folders(self) -> set[str]:
+        return {path.name for path in self.root.iterdir()}
+
+    def written_before(self, folder: str, moment: float) -> set[str]:
+        return {path.name for path in (self.root / folder).iterdir() if path.stat().st_mtime < moment}
 
     def derived_from(self, session_id: str, name: str) -> Path:
         return self.cache / session_id / name
@@ -69,14 +90,14 @@ class Blobs:
 
     def seal(self, session_id: str, name: str, needs: str | None = None) -> Blob:
         """Makes a staged blob survive a power cut, which it must before a commit names it."""
-        path = self.path(session_id, name)
+        path = self.local_path(session_id, name)
         sync(path)
         sync(path.parent)
         return Blob(name, path.stat().st_size, needs)
 
     def remove(self, session_id: str, names: Iterable[str]) -> None:
         for name in names:
-            self.path(session_id, name).unlink(missing_ok=True)
+            self.local_path(session_id, name).unlink(missing_ok=True)
             shutil.rmtree(self.derived_from(session_id, name), ignore_errors=True)
 
     def remove_staged(self, session_id: str, token: str) -> None:

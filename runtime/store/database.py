@@ -17,6 +17,8 @@ from runtime.config import Settings
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
+_SERVING_LOCK = 0x67726170
+
 _log = logging.getLogger("graphray")
 
 
@@ -59,6 +61,18 @@ class Database:
         except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
             _log.error("store failed", exc_info=error)
             raise StoreUnavailable("UNAVAILABLE", "The store is full or not answering. Try again.") from error
+
+    def hold_for_serving(self) -> sa.Connection:
+        """Refuses a second server, which would take the first one's jobs for lost. Keep the connection."""
+        connection = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        try:
+            # An earlier holder that has just been killed takes a moment to let go.
+            connection.exec_driver_sql("SET lock_timeout = '10s'")
+            connection.execute(sa.select(sa.func.pg_advisory_lock(_SERVING_LOCK)))
+        except sa.exc.OperationalError:
+            connection.invalidate()
+            raise CodedError("STORE_IN_USE", "Another graphray server is using this database.") from None
+        return connection
 
     async def read(
         self,

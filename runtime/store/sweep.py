@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from runtime.store import assets, manifests
 from runtime.store.blobs import Blobs
+from runtime.store.bucket import BucketBlobs
 from runtime.store.database import Database
 from runtime.store.schema import calls, sessions
 
@@ -17,19 +18,25 @@ _BEING_WRITTEN_SECONDS = 300
 
 def sweep_blobs(database: Database, blobs: Blobs, written_before: float) -> None:
     """Removes old files that no commit names. A session with work under way is left for next time."""
-    for folder in blobs.root.glob("ses_*"):
+    for folder in (name for name in blobs.folders() if name.startswith("ses_")):
         with suppress(FileNotFoundError):
             # Listed before the store is asked, so that a blob committed in between is seen as named.
-            old = {path.name for path in folder.iterdir() if path.stat().st_mtime < written_before}
+            old = blobs.written_before(folder, written_before)
             with database.transaction(writes=False) as connection:
-                if not connection.scalar(sa.select(sessions.c.id).filter_by(id=folder.name)):
-                    blobs.remove_session(folder.name)
-                elif not connection.scalar(
-                    sa.select(calls.c.job_id).filter_by(session_id=folder.name).limit(1)
-                ):
-                    blobs.remove(folder.name, old - manifests.blob_names(connection, folder.name))
+                if not connection.scalar(sa.select(sessions.c.id).filter_by(id=folder)):
+                    blobs.remove_session(folder)
+                elif not connection.scalar(sa.select(calls.c.job_id).filter_by(session_id=folder).limit(1)):
+                    blobs.remove(folder, old - manifests.blob_names(connection, folder))
     purge_deleted_tenants(database, blobs)
     _sweep_revisions(database, blobs)
+
+
+def tidy_machine(database: Database, blobs: Blobs, written_before: float, max_bytes: int) -> None:
+    """Sweeps this machine's own files, and keeps its derived data and its copies within `max_bytes` each."""
+    sweep_blobs(database, Blobs(blobs.root, blobs.cache), written_before)
+    trim_cache(blobs.cache, max_bytes)
+    if isinstance(blobs, BucketBlobs):
+        blobs.trim_copies(max_bytes, time.time() - _BEING_WRITTEN_SECONDS)
 
 
 def purge_deleted_tenants(database: Database, blobs: Blobs) -> None:
@@ -40,7 +47,7 @@ def purge_deleted_tenants(database: Database, blobs: Blobs) -> None:
 
 def _sweep_revisions(database: Database, blobs: Blobs) -> None:
     """Only a job stages a revision, and the commit that names it also ends the job."""
-    found = {folder.name for folder in blobs.root.glob("rev-*")}
+    found = {name for name in blobs.folders() if name.startswith("rev-")}
     with database.transaction(writes=False) as connection:
         unnamed = found - assets.folders(connection)
         at_work = set(connection.scalars(sa.select(calls.c.session_id).distinct()))

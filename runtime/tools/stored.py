@@ -1,5 +1,6 @@
 """Opens the tables that analyses have stored."""
 
+from functools import partial
 from typing import Any
 
 from graph_kernels.tables import Table, open_table
@@ -12,5 +13,5 @@ def open_result(blobs: Blobs, session_id: str, result_id: str) -> tuple[Table, d
     """The table and its evidence. The caller has checked whose session this is."""
     if not (is_id(result_id, "res") and blobs.path(session_id, result_id).exists()):
         raise not_found("result", result_id)
-    table, about = open_table(blobs.path(session_id, result_id))
+    table, about = open_table(blobs.path(session_id, result_id), partial(blobs.path, session_id))
     return table, about["evidence"]

@@ -87,7 +87,8 @@ class Server:
         # The first start on a machine compiles the kernels.
         eventually(lambda: "is ready" in self.output.read_text() or self.process.poll() is not None, 280)
         assert self.process.poll() is None, self.output.read_text()
-        self.admin = self.admin or self.api((self.data_dir / "admin.key").read_text().strip())
+        key = self.environment.get("GRAPHRAY_ADMIN_KEY") or (self.data_dir / "admin.key").read_text().strip()
+        self.admin = self.admin or self.api(key)
         return self
 
     def api(self, key, replica=0, **headers):

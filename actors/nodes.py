@@ -1,0 +1,49 @@
+"""The machines of a cluster. An embedded server has one, and never names it."""
+
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from actors.installation import HEAD_RESOURCE, Installation
+from runtime.config import Settings
+from runtime.scheduling.placement import Node
+from runtime.store.database import Database, database_url
+from runtime.store.sweep import tidy_machine
+
+
+def this_node(settings: Settings) -> Node:
+    return ray.get_runtime_context().get_node_id() if settings.address else None
+
+
+def on_node(node: Node) -> dict[str, Any]:
+    """Options for a task. If the node has gone, it runs elsewhere."""
+    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True)} if node else {}
+
+
+def cores_and_gpus(installation: Installation) -> tuple[dict[Node, int], int]:
+    settings, is_spread = installation.settings, installation.is_spread
+    alive = [
+        node for node in ray.nodes() if node["Alive"] and (is_spread or HEAD_RESOURCE in node["Resources"])
+    ]
+    gpus = sum(int(node["Resources"].get("GPU", 0)) for node in alive)
+    if not settings.address:
+        return {None: settings.cores}, gpus
+    cores: dict[Node, int] = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in alive}
+    return cores, max(gpus, settings.autoscaled_gpus)
+
+
+def ask_for_cores(count: int) -> None:
+    """Tasks reserve no cores and wait in our own queue, so an autoscaler would see no demand."""
+    from ray.autoscaler.sdk import request_resources
+
+    request_resources(num_cpus=count)
+
+
+def tidy_node(installation: Installation, written_before: float) -> None:
+    installation = installation.on_this_machine()
+    database = Database(database_url(installation.settings))
+    try:
+        tidy_machine(database, installation.blobs, written_before, installation.settings.cache_bytes)
+    finally:
+        database.engine.dispose()
