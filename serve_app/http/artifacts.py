@@ -1,5 +1,7 @@
 """Exports, reports and published files."""
 
+import asyncio
+
 from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
@@ -30,7 +32,7 @@ async def get_artifact(request: Request, session_id: str, artifact_id: str) -> R
 
 async def download(backend: Backend, session: SessionKey, artifact_id: str) -> Response:
     artifact = await backend.database.read(artifacts.get, session, artifact_id)
-    path = backend.blobs.path(session.id, artifact.blob)
+    path = await asyncio.to_thread(backend.blobs.path, session.id, artifact.blob)
     return FileResponse(path, headers=attachment(artifact.name), media_type=artifact.media_type)
 
 

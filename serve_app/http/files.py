@@ -68,7 +68,7 @@ async def download_result(
     """The whole table of an analysis."""
     backend = backend_of(request)
     await backend.database.read(sessions.get, session_of(request, session_id))
-    table, _ = open_result(backend.blobs, session_id, result_id)
+    table, _ = await asyncio.to_thread(open_result, backend.blobs, session_id, result_id)
     writer = WRITERS[format]
     headers = None if format == "json" else attachment(f"{result_id}.{format}")
     return StreamingResponse(

@@ -54,7 +54,7 @@ async def read_resource(backend: Backend, scope: Scope, uri: str) -> mcp.ReadRes
     session, output_id = SessionKey(scope, match[1]), match[3]
     if match[2] == "results":
         await backend.database.read(sessions.get, session)
-        table, _ = open_result(backend.blobs, session.id, output_id)
+        table, _ = await asyncio.to_thread(open_result, backend.blobs, session.id, output_id)
         writer = WRITERS["json"]
         media_type = _JSON
         content = await asyncio.to_thread(_bounded, writer.write(table.batches(writer.batch_rows)), uri)
@@ -91,7 +91,7 @@ async def attachments(
 
 
 async def _content(backend: Backend, session: SessionKey, artifact: Artifact) -> bytes:
-    return await asyncio.to_thread(backend.blobs.path(session.id, artifact.blob).read_bytes)
+    return await asyncio.to_thread(lambda: backend.blobs.path(session.id, artifact.blob).read_bytes())
 
 
 def _bounded(chunks: Iterable[bytes], uri: str) -> bytes:
