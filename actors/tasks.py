@@ -56,7 +56,7 @@ def run_attempt(installation: Installation, attempt: Attempt, owner_name: str) -
             _owner(owner_name).report.remote(*job, progress, message)
 
     database = _database(database_url(installation.settings))
-    return execute(CATALOG[attempt.call.tool], attempt, graphs, report, database)
+    return execute(CATALOG[attempt.call.tool], attempt, graphs, report, database, installation.settings)
 
 
 @cache

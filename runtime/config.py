@@ -94,6 +94,12 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = None
     allowed_outbound_hosts: Names = Field(default_factory=list)
 
+    datasets_url: str = Field(
+        "https://raw.githubusercontent.com/DeepGraphLearning/GMNN/"
+        "e8a2232bca60b8b6a43e97a9c5d8121ed83780a1/semisupervised/data",
+        pattern=r"^https?://\S+$",
+    )
+
     otlp_endpoint: str | None = None
     mlflow_url: str | None = None
     mlflow_experiment_id: str = "0"

@@ -26,7 +26,9 @@ def parse_dates(cells: pa.Array, day_first: bool | None, *, with_time: bool) -> 
     time = f"(?:{_TIME})?" if with_time else ""
     require(cells, f"(?:{_YEAR_FIRST}|{_YEAR_LAST}){time}", "is not a date such as 2024-01-31")
     orders = [_ORDERS[day_first]] if day_first is not None else [*_ORDERS.values()]
-    spellings = [pc.replace_substring_regex(cells, f"^{_YEAR_LAST}", order) for order in orders]
+    spellings = [cells]
+    if pc.match_substring_regex(cells, r"^\d\d?[-/.]").true_count:
+        spellings = [pc.replace_substring_regex(cells, f"^{_YEAR_LAST}", order) for order in orders]
     if spellings[0].equals(spellings[-1]):
         del spellings[1:]
     readings = [dates for iso in spellings if (dates := _from_iso(iso, with_time)) is not None]

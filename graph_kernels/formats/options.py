@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 ColumnType = Literal["text", "integer", "real", "decimal", "boolean", "date", "timestamp", "list"]
 ExportFormat = Literal["csv", "parquet", "json", "npz", "graphml", "gexf"]
+Delimiter = Literal[",", ";", "\t", "|", ":", " "]
 Column = Annotated[StrictInt, Field(ge=1)] | str | None
 
 _COLUMN = "by header name, or by position counted from 1"
@@ -30,7 +31,7 @@ class ReadOptions(BaseModel):
     column_types: dict[str, ColumnType] | None = Field(
         None, description="Types of property columns, by name. A text column is never taken as the weight."
     )
-    delimiter: Literal[",", ";", "\t", "|", ":", " "] | None = Field(
+    delimiter: Delimiter | None = Field(
         None, description="What separates the columns. A space stands for any run of spaces and tabs."
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark in numbers.")

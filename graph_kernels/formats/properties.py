@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graph_kernels.arrays import Indices
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.columns import as_property
 from graph_kernels.formats.dates import parse_dates
@@ -12,6 +13,7 @@ from graph_kernels.formats.endpoints import is_text
 from graph_kernels.formats.lists import parse_lists
 from graph_kernels.formats.numbers import BadCell, parse_reals, plain_numerals, require, without_missing
 from graph_kernels.formats.options import ColumnType, Reading, ReadOptions
+from graph_kernels.formats.rows import Rows
 from graph_kernels.formats.table import Table
 from graph_kernels.formats.typed_rows import TypedRows
 from graph_kernels.graph.properties import property_type
@@ -20,6 +22,7 @@ from graph_kernels.graph.properties import property_type
 _DATES: tuple[ColumnType, ...] = ("date", "timestamp")
 _INFERRED: tuple[ColumnType, ...] = ("integer", "real", "boolean", *_DATES, "list")
 _MAX_DESCRIBED = 24
+_PROBED_ROWS = 2**16
 
 
 def read_properties(
@@ -44,8 +47,7 @@ def _read(
         kind = property_type(given.type)
         if kind == asked or (not asked and not (kinds and kind == "text")):
             return given
-    # Only distinct values are parsed.
-    values, codes = table.rows.encode(column)
+    values, codes = _cells_to_parse(table, column)
     if given is None and not pc.max(pc.binary_length(values)).as_py():
         return None
     try:
@@ -55,7 +57,7 @@ def _read(
             else _infer(values, kinds, table, options)
         )
     except BadCell as bad:
-        place = table.place(int((codes == bad.row).argmax()), column)
+        place = table.place(bad.row if codes is None else int((codes == bad.row).argmax()), column)
         message = f"{place}: {bad}. To keep the column as written, make it text in `column_types`."
         raise CodedError("AMBIGUOUS_FILE" if bad.ambiguous else "INVALID_FILE", message) from None
     if not asked and typed.type == values.type:
@@ -66,7 +68,16 @@ def _read(
                 f"{quoted(table.names[column], 40)} stays text: not all of it is plain numbers or dates. "
                 "Giving it a type in `column_types` converts it, or shows the cell at fault."
             )
-    return typed.take(codes.ravel())
+    return typed if codes is None else typed.take(codes.ravel())
+
+
+def _cells_to_parse(table: Table, column: int) -> tuple[pa.Array, Indices | None]:
+    """Only the distinct ones, with each row's index into them, unless they seldom repeat."""
+    rows = table.rows
+    is_long = len(rows) > _PROBED_ROWS
+    if isinstance(rows, Rows) and is_long and len(rows[:_PROBED_ROWS].encode(column)[0]) > _PROBED_ROWS // 2:
+        return rows.strings(column), None
+    return rows.encode(column)
 
 
 def describe_types(properties: Mapping[str, pa.Array]) -> dict[str, str]:
@@ -101,11 +112,18 @@ def _may_be(cells: pa.Array, kind: ColumnType, table: Table, options: ReadOption
     return True
 
 
+def _are_digits(cells: pa.Array) -> bool:
+    """The usual case of whole numbers, told without a regular expression."""
+    return not pc.ascii_is_decimal(cells).false_count and (pc.max(pc.binary_length(cells)).as_py() or 0) <= 18
+
+
 def convert(cells: pa.Array, kind: ColumnType, delimiter: str, options: ReadOptions) -> pa.Array:
     if kind == "text":
         return pc.if_else(pc.equal(cells, ""), None, cells)
     if kind == "real":
         return parse_reals(cells, options.decimal, delimiter)
+    if kind == "integer" and _are_digits(cells):
+        return cells.cast(pa.int64())
     cells = without_missing(cells)
     if kind == "list":
         return parse_lists(cells)

@@ -41,18 +41,21 @@ def open_source(path: Path, filename: str, options: ReadOptions) -> Source:
         known = ", ".join(dict.fromkeys([*signatures.FORMAT_NAMES.values(), "edgelist", "triples"]))
         message = f"`format` {quoted(stated)} cannot be read. The formats are {known}."
         raise CodedError("UNSUPPORTED_FORMAT", message)
+    source = unpacked_source(path, options.model_copy(update={"format": stated}))
+    extension = Path(filename.lower().removesuffix(".gz")).suffix[1:]
+    source.reading.format = _format_of(source, stated, extension)
+    return source
+
+
+def unpacked_source(path: Path, options: ReadOptions) -> Source:
+    """Its format is not yet known."""
     check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes in a file")
     with pa.memory_map(str(path)) as mapped:
         content = np.frombuffer(mapped.read_buffer(), np.uint8)
     compression = "gzip" if content[:2].tobytes() == b"\x1f\x8b" else None
-    source = Source(
-        _gunzip(path) if compression else content,
-        options.model_copy(update={"format": stated}),
-        Reading(format="", compression=compression),
+    return Source(
+        _gunzip(path) if compression else content, options, Reading(format="", compression=compression)
     )
-    extension = Path(filename.lower().removesuffix(".gz")).suffix[1:]
-    source.reading.format = _format_of(source, stated, extension)
-    return source
 
 
 def _format_of(source: Source, stated: str | None, extension: str) -> str:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.graph.container import Columns, Graph
+from graph_kernels.graph.subgraph import settled
 from graph_kernels.graph.symmetry import is_symmetric
 from graph_kernels.graph.transforms import concatenate, to_undirected
 
@@ -47,6 +48,7 @@ def assemble(
     graph = _checked(parts)
     if onto is not None and not onto.num_nodes:
         onto = None
+    _check_appendable(onto)
     directed, reason = _stated_direction(directed, parts.declared_directed, data_set, onto)
     if directed is False:
         graph = replace(to_undirected(_with_storage_type(graph)), edge_ids=None, edge_ids_issued=0)
@@ -62,6 +64,22 @@ def assemble(
             graph, semantic_type="directed"
         ), "some edges have no mirror; `directed` overrides this"
     return graph, "every edge has a mirror, which fits either direction; pass `directed` to say which"
+
+
+def appended(onto: Graph, graph: Graph) -> Graph:
+    _check_appendable(onto, graph)
+    if onto.is_directed != graph.is_directed:
+        message = "A directed and an undirected graph cannot be joined. Call to_undirected on the former."
+        raise CodedError("INVALID_ARGUMENT", message)
+    return settled(concatenate(onto, graph))
+
+
+def _check_appendable(*graphs: Graph | None) -> None:
+    if any(graph and graph.is_constructed for graph in graphs):
+        raise CodedError(
+            "UNSUPPORTED_PROPERTY_GRAPH_APPEND",
+            "A graph made from tables cannot be appended to or from. Use edit_graph, or construct it anew.",
+        )
 
 
 def check_indices(indices: NDArray[Any], num_nodes: int, what: str) -> None:

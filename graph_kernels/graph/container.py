@@ -51,6 +51,8 @@ class Graph:
     edge_ids_issued: int = field(default=0, kw_only=True)
     # Set when first stored, and kept by all that is made from it. Only within one do edge ids correspond.
     lineage: str = field(default="", kw_only=True)
+    # Made from tables: its nodes are rows, and each has only its own table's properties.
+    is_constructed: bool = field(default=False, kw_only=True)
     node_data: Columns = field(default_factory=dict)
     edge_data: Columns = field(default_factory=dict)
     node_properties: Columns = field(default_factory=dict)

@@ -29,6 +29,7 @@ def write_snapshot(path: Path, names_path: Path, graph: Graph) -> None:
         "notes": graph.notes,
         "edge_ids_issued": graph.edge_ids_issued,
         "lineage": graph.lineage or path.name,
+        "is_constructed": graph.is_constructed,
     }
     write_bundle(path, arrays, metadata)
 
@@ -54,6 +55,7 @@ def open_snapshot(path: Path, names_path: Path, derived: Derived | None = None) 
         notes=tuple(metadata["notes"]),
         edge_ids_issued=metadata["edge_ids_issued"],
         lineage=metadata["lineage"],
+        is_constructed=metadata.get("is_constructed", False),
         **fields,
     )
     if derived is not None:

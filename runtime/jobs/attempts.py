@@ -2,6 +2,7 @@
 
 import time
 
+from runtime.config import Settings
 from runtime.faults import explain
 from runtime.jobs.records import Attempt, Outcome
 from runtime.replies import Reply
@@ -18,10 +19,11 @@ def execute(
     graphs: OpenGraphs,
     report: Report = ignore_progress,
     database: Database | None = None,
+    settings: Settings | None = None,
 ) -> Outcome:
     started = time.process_time()
     store = (database, attempt.session.scope) if database else None
-    context = Context(graphs, attempt.session.id, attempt.manifest, attempt.token, report, store)
+    context = Context(graphs, attempt.session.id, attempt.manifest, attempt.token, report, store, settings)
     with span(f"task {tool.name}", attempt.call.traceparent, job_id=attempt.call.job_id):
         try:
             result = tool.function(context, tool.arguments.model_validate(attempt.call.arguments))

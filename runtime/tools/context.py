@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from graph_kernels.graph.lookup import build_indexes
 from graph_kernels.graph.snapshot import write_snapshot
 from graph_kernels.tables import Table, write_table
 from runtime.assets.shelf import Shelf
+from runtime.config import Settings
 from runtime.ids import digest
 from runtime.sessions.graphs import OpenGraphs
 from runtime.sessions.manifest import Artifact, Changes, Manifest, StoredFile, Version
@@ -40,6 +41,7 @@ class Context:
         token: str = "",
         report: Report = ignore_progress,
         store: tuple[Database, Scope] | None = None,
+        settings: Settings | None = None,
     ) -> None:
         self.session_id = session_id
         self.manifest = manifest
@@ -50,6 +52,7 @@ class Context:
         self._graphs = graphs
         self._token = token
         self._store = store
+        self._settings = settings
         self._started = time.perf_counter()
 
     @property
@@ -59,6 +62,12 @@ class Context:
             raise NeedsWorker
         database, scope = self._store
         return Shelf(database, self.blobs, SessionKey(scope, self.session_id), self._token, self.changes)
+
+    @property
+    def settings(self) -> Settings:
+        if self._settings is None:
+            raise NeedsWorker
+        return self._settings
 
     def spend(self, work: float) -> None:
         """Moves a look-up to a worker if it would otherwise hold up the session's actor."""
@@ -82,11 +91,16 @@ class Context:
             **facts,
         )
 
-    def stage_version(self, graph: Graph, operation: str) -> Version:
+    def stage_version(self, graph: Graph, operation: str, stored: Sequence[Path] = ()) -> Version:
+        """`stored`: the files of a snapshot of this very graph, which are shared rather than copied."""
         snapshot_id = self._token
         names = (graph_blob(snapshot_id), names_blob(snapshot_id))
         path, names_path = (self.blobs.path_to_stage(self.session_id, name) for name in names)
-        write_snapshot(path, names_path, graph)
+        if stored:
+            path.hardlink_to(stored[0])
+            names_path.hardlink_to(stored[1])
+        else:
+            write_snapshot(path, names_path, graph)
         self.changes.blobs += [self.blobs.seal(self.session_id, name) for name in names]
         # Otherwise the first look-up would wait for a worker, behind any tenant's heavy jobs.
         build_indexes(self._graphs.open(self.session_id, snapshot_id))

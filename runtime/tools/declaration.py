@@ -101,9 +101,17 @@ class Tool:
     def _declared_access(self, arguments: BaseModel) -> Access:
         if not any("{" in resource for resource in self.reads + self.writes):
             return Access(frozenset(self.reads), frozenset(self.writes), self.barrier)
-        values = dict(arguments)
-        reads, writes = ({name.format_map(values) for name in side} for side in (self.reads, self.writes))
-        return Access(frozenset(reads), frozenset(writes), self.barrier)
+        return Access(_filled_in(self.reads, arguments), _filled_in(self.writes, arguments), self.barrier)
+
+
+def _filled_in(resources: tuple[str, ...], arguments: BaseModel) -> frozenset[str]:
+    """An argument that is a list names a resource with each of its items."""
+    filled = set()
+    for resource in resources:
+        kind, _, argument = resource.removesuffix("}").partition("{")
+        value = getattr(arguments, argument) if argument else ""
+        filled |= {f"{kind}{item}" for item in (value if isinstance(value, list) else [value])}
+    return frozenset(filled)
 
 
 def tool(cost: Cost, **declared: Any) -> Callable[[Callable[[Any, Any], Any]], Tool]:

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.graph.container import Graph
-from runtime.sessions.manifest import Manifest
+from runtime.sessions.manifest import Manifest, StoredFile
 from runtime.tools.analysis import graph_estimate
 from runtime.tools.context import Context
 from runtime.tools.declaration import GRAPH, Arguments, Cost, Estimate, tool
@@ -24,12 +24,12 @@ class Loaded(ActiveGraph):
     reading: Reading = Field(description="How the input was read. Check it before relying on the graph.")
 
 
-def _estimate(size: int, arguments: Appendable, manifest: Manifest) -> Estimate:
+def load_estimate(size: int, arguments: Appendable, manifest: Manifest) -> Estimate:
     base = graph_estimate(arguments, manifest) if arguments.append and manifest.active else Estimate()
     return Estimate(base.work + size / _BYTES_PER_UNIT_OF_WORK, base.memory_bytes + size * _MEMORY_PER_BYTE)
 
 
-def _base(context: Context, arguments: Appendable) -> Graph | None:
+def base_graph(context: Context, arguments: Appendable) -> Graph | None:
     graph = context.graph() if arguments.append and context.manifest.active else None
     return graph if graph and graph.num_nodes else None
 
@@ -45,7 +45,7 @@ class EdgeTextArguments(Appendable):
 
 
 def _text_estimate(arguments: EdgeTextArguments, manifest: Manifest) -> Estimate:
-    return _estimate(len(arguments.edge_text), arguments, manifest)
+    return load_estimate(len(arguments.edge_text), arguments, manifest)
 
 
 @tool(Cost.TASK, writes=(GRAPH,), estimate=_text_estimate, starts_session=True)
@@ -54,7 +54,9 @@ def load_graph(context: Context, arguments: EdgeTextArguments) -> Loaded:
     edges. Say whether the graph is directed if you know."""
     from graph_kernels.formats.load import read_edge_text
 
-    graph, reading = read_edge_text(arguments.edge_text, arguments.directed, onto=_base(context, arguments))
+    graph, reading = read_edge_text(
+        arguments.edge_text, arguments.directed, onto=base_graph(context, arguments)
+    )
     return _publish(context, graph, reading, "load_graph")
 
 
@@ -65,12 +67,13 @@ class UploadArguments(ReadOptions, Appendable):
     )
 
 
+def unpacked_size(file: StoredFile) -> int:
+    return file.size * (_USUAL_COMPRESSION if file.filename.lower().endswith(".gz") else 1)
+
+
 def _upload_estimate(arguments: UploadArguments, manifest: Manifest) -> Estimate:
     files = [manifest.file(name) for name in (arguments.filename, arguments.nodes_filename) if name]
-    size = sum(
-        file.size * (_USUAL_COMPRESSION if file.filename.lower().endswith(".gz") else 1) for file in files
-    )
-    return _estimate(size, arguments, manifest)
+    return load_estimate(sum(map(unpacked_size, files)), arguments, manifest)
 
 
 @tool(
@@ -92,6 +95,6 @@ def load_graph_from_upload(context: Context, arguments: UploadArguments) -> Load
         arguments.filename,
         arguments,
         nodes_file=(context.file(nodes), nodes) if nodes else None,
-        onto=_base(context, arguments),
+        onto=base_graph(context, arguments),
     )
     return _publish(context, graph, reading, "load_graph_from_upload")

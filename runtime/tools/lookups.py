@@ -42,34 +42,37 @@ class GraphArguments(Arguments):
     full: bool = Field(False, description="Show every value whole, however long the reply.")
 
 
-class _Shown:
+class Shown:
     """Keeps a reply small unless the caller asked for all of it, and notes when something was cut."""
 
     def __init__(self, arguments: GraphArguments) -> None:
-        self._full = arguments.full
+        self.is_full = arguments.full
         self.notes: set[str] = set()
 
     def value(self, value: Any) -> Any:
-        shown = value if self._full else abridged(value)
+        shown = value if self.is_full else abridged(value)
         if shown is not value:
             self.notes.add(_ABRIDGED)
         return shown
 
     def mapping(self, values: Row, max_bytes: int) -> Row:
-        if self._full or not values:
+        if self.is_full or not values:
             return values
         items = fitting([(name, self.value(value)) for name, value in values.items()], max_bytes)
         if len(items) < len(values):
             self.notes.add(_ABRIDGED)
         return dict(items)
 
-    def item(self, data: Columns, properties: Columns, position: int) -> Row:
+    def item(self, graph: Graph, data: Columns, properties: Columns, position: int) -> Row:
         described = {
             name: self.value(data[name][position].as_py())
             for name in ("type", "label", "text")
             if name in data
         }
         values = {name: column[position].as_py() for name, column in properties.items()}
+        if graph.is_constructed:
+            # Or every other table's columns would crowd out the row's own.
+            values = {name: value for name, value in values.items() if value is not None}
         return {"type": None, **described, "properties": self.mapping(values, _PROPERTY_BYTES)}
 
 
@@ -81,7 +84,27 @@ class Learning(BaseModel):
     splits: list[str]
 
 
-class GraphInfo(Evidenced):
+class Summary(BaseModel):
+    node_types: dict[str, int] = Field(description="How many have each type, commonest first.")
+    edge_types: dict[str, int]
+    node_properties: dict[str, str] = Field(description="The type of each property.")
+    edge_properties: dict[str, str]
+
+
+def summary(context: Context, graph: Graph, shown: Shown) -> Row:
+    summaries: Row = {}
+    for kind, properties in (("node", graph.node_properties), ("edge", graph.edge_properties)):
+        names, counts = lookup.type_counts(graph, kind)
+        context.spend(len(names) * (50 if shown.is_full else 1))
+        commonest = np.argsort(-counts, kind="stable")[: None if shown.is_full else _SUMMARY_BYTES]
+        types = dict(zip(names.take(commonest).to_pylist(), counts[commonest].tolist(), strict=True))
+        schema = {name: property_type(column.type) for name, column in properties.items()}
+        summaries[f"{kind}_types"] = shown.mapping(types, _SUMMARY_BYTES)
+        summaries[f"{kind}_properties"] = shown.mapping(schema, _SUMMARY_BYTES)
+    return summaries
+
+
+class GraphInfo(Summary, Evidenced):
     graph_version: int
     num_nodes: int
     num_edges: int
@@ -89,10 +112,6 @@ class GraphInfo(Evidenced):
     semantic_type: SemanticType
     storage_type: StorageType
     weighted: bool
-    node_types: dict[str, int] = Field(description="How many have each type, commonest first.")
-    edge_types: dict[str, int]
-    node_properties: dict[str, str] = Field(description="The type of each property.")
-    edge_properties: dict[str, str]
     learning: Learning
 
 
@@ -100,16 +119,8 @@ class GraphInfo(Evidenced):
 def get_graph_info(context: Context, arguments: GraphArguments) -> GraphInfo:
     """The graph's size, direction, types and properties, and whether it has weights, features and labels.
     Call it first, to establish what an analysis would mean."""
-    graph, shown = context.graph(arguments.graph_version), _Shown(arguments)
-    summaries: Row = {}
-    for kind, properties in (("node", graph.node_properties), ("edge", graph.edge_properties)):
-        names, counts = lookup.type_counts(graph, kind)
-        context.spend(len(names) * (50 if arguments.full else 1))
-        commonest = np.argsort(-counts, kind="stable")[: None if arguments.full else _SUMMARY_BYTES]
-        types = dict(zip(names.take(commonest).to_pylist(), counts[commonest].tolist(), strict=True))
-        schema = {name: property_type(column.type) for name, column in properties.items()}
-        summaries[f"{kind}_types"] = shown.mapping(types, _SUMMARY_BYTES)
-        summaries[f"{kind}_properties"] = shown.mapping(schema, _SUMMARY_BYTES)
+    graph, shown = context.graph(arguments.graph_version), Shown(arguments)
+    summaries = summary(context, graph, shown)
     return GraphInfo(
         graph_version=context.manifest.version(arguments.graph_version).graph_version,
         num_nodes=graph.num_nodes,
@@ -153,7 +164,7 @@ class NodeInfo(Evidenced):
 @lookup_tool
 def get_node_info(context: Context, arguments: NodeArguments) -> NodeInfo:
     """One node's degree, number of distinct neighbours, type and properties."""
-    graph, shown = context.graph(arguments.graph_version), _Shown(arguments)
+    graph, shown = context.graph(arguments.graph_version), Shown(arguments)
     node = find_node(graph, arguments.node, context.budget)
     degrees = lookup.degrees_of(graph, node)
     return NodeInfo(
@@ -162,7 +173,7 @@ def get_node_info(context: Context, arguments: NodeArguments) -> NodeInfo:
         in_degree=degrees.arriving if graph.is_directed else None,
         out_degree=degrees.leaving if graph.is_directed else None,
         num_neighbors=degrees.num_neighbors,
-        **shown.item(graph.node_data, graph.node_properties, node),
+        **shown.item(graph, graph.node_data, graph.node_properties, node),
         evidence=context.evidence(graph, arguments.graph_version, *shown.notes),
     )
 
@@ -211,11 +222,11 @@ def check_edge_exists(context: Context, arguments: EdgeArguments) -> Edges:
 
 
 def _edges(context: Context, arguments: EdgeArguments) -> Edges:
-    graph, shown = context.graph(arguments.graph_version), _Shown(arguments)
+    graph, shown = context.graph(arguments.graph_version), Shown(arguments)
     positions = arguments.positions(graph, context.budget)
     spend_on_rows(context, arguments, len(positions))
     wanted = positions[arguments.offset :][: arguments.page_size].tolist()
-    rows = [_edge_row(graph, position, shown) for position in wanted]
+    rows = [edge_row(graph, position, shown) for position in wanted]
     return Edges(
         exists=len(positions) > 0,
         **page_of(
@@ -225,13 +236,13 @@ def _edges(context: Context, arguments: EdgeArguments) -> Edges:
     )
 
 
-def _edge_row(graph: Graph, position: int, shown: _Shown) -> Row:
+def edge_row(graph: Graph, position: int, shown: Shown) -> Row:
     return {
         "edge_id": position if graph.edge_ids is None else int(graph.edge_ids[position]),
         "source": graph.names[graph.sources[position]].as_py(),
         "target": graph.names[graph.targets[position]].as_py(),
         "weight": None if graph.weights is None else float(graph.weights[position]),
-        **shown.item(graph.edge_data, graph.edge_properties, position),
+        **shown.item(graph, graph.edge_data, graph.edge_properties, position),
     }
 
 

@@ -7,7 +7,18 @@ from runtime.tools.declaration import Tool
 
 # Any other package or module under `runtime.tools` is a toolset by its own name.
 _MODULES_OF = {
-    "data": ("differences", "editing", "exporting", "files", "links", "loading", "versions"),
+    "construction": ("optimization",),
+    "data": (
+        "datasets",
+        "differences",
+        "editing",
+        "exporting",
+        "files",
+        "links",
+        "loading",
+        "triples",
+        "versions",
+    ),
     "lookup": ("lookups", "query", "results"),
 }
 _TOOLSET_OF = {module: toolset for toolset, modules in _MODULES_OF.items() for module in modules}

@@ -53,9 +53,10 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         "tenant": tenant,
         "task_id": list(say(session, model.script(["Hello."])))[-1][2]["task_id"],
         "name": new_id("own"),
+        "dataset_id": session.call("save_as_dataset")["dataset_id"],
     }
     ok(session.api.put(f"/config/skills/{real['name']}", json={"instructions": "Mine."}))
-    unknown = {name: new_id(value.partition("_")[0][:4]) for name, value in real.items()} | {
+    unknown = {name: new_id(value.partition("_")[0]) for name, value in real.items()} | {
         "filename": "other.csv"
     }
     if stranger == "a gateway":
@@ -76,6 +77,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         "reachability": {"node": "a"},
         "subgraph_extraction": {"node": "a"},
         "edit_graph": {"remove_nodes": ["a"]},
+        "load_dataset": {"name": "karate"},
     }
 
     def arguments(tool, ids):
@@ -83,6 +85,10 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         values |= {
             "sql": "SELECT 1",
             "format": "csv",
+            "filenames": [ids["filename"]],
+            "triples": [{"source": "a", "relation": "r", "target": "b"}],
+            "base_revision": 1,
+            "operations": [{"op": "delete", "edge_ids": [0]}],
             "method": tools[tool]["properties"].get("method", {}).get("enum", [0])[0],
         }
         return {name: values[name] for name in tools[tool].get("required", [])} | extra.get(tool, {})
@@ -133,6 +139,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
             "cancel_job",
             "revoke_link",
             "load_graph_from_upload",
+            *(tool for tool in tools if "dataset_id" in tools[tool].get("required", [])),
         ):
             check(over_http, "POST", f"/sessions/{{session_id}}/tools/{tool}")
         check(over_http, "GET", "/sessions/{session_id}/results/{result_id}")

@@ -43,6 +43,7 @@ class Bench:
         self.graphs = OpenGraphs(Blobs(root, root / "cache"), may_build=True)
         self.manifest = Manifest()
         self.artifacts = {}
+        self.settings = None
         self.store = (AssetDatabase(root / "assets.db"), Scope("tenant", "user"))
         if graph is not None:
             self._change(lambda context: context.stage_version(graph, "test"))
@@ -52,6 +53,11 @@ class Bench:
         return Reply.of(
             self._change(lambda context: tool.function(context, parse(tool.arguments, arguments)))
         ).json()
+
+    def upload(self, filename, content):
+        content = content.encode() if isinstance(content, str) else content
+        self._change(lambda context: context.stage_file(filename, content))
+        return filename
 
     def another_session(self, user="user", tenant="tenant"):
         other = copy.copy(self)
@@ -66,7 +72,9 @@ class Bench:
         return self.graphs.blobs.path("session", self.artifacts[artifact_id].blob)
 
     def _change(self, work):
-        context = Context(self.graphs, "session", self.manifest, new_token(), store=self.store)
+        context = Context(
+            self.graphs, "session", self.manifest, new_token(), store=self.store, settings=self.settings
+        )
         result = work(context)
         if change := context.changes.asset:
             with self.store[0].transaction(writes=True) as connection:

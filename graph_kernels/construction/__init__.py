@@ -1,0 +1,1 @@
+"""Tables turned into a property graph, and the edits that reshape one."""
