@@ -20,13 +20,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 
 
-def kernel(*, parallel: bool = False) -> Callable[[Function], Function]:
+def kernel(*, parallel: bool = False, fastmath: bool = False) -> Callable[[Function], Function]:
     """Compiles a function that Python calls. Whatever it calls must be defined above it."""
 
     def compile_now(function: Function) -> Function:
         parameters = inspect.signature(function).parameters.values()
         signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
-        jit = numba.njit(signature, cache=True, nogil=True, parallel=parallel, error_model="numpy")
+        options = {"parallel": parallel, "fastmath": fastmath}
+        jit = numba.njit(signature, cache=True, nogil=True, error_model="numpy", **options)
         return cast(Function, jit(function))
 
     return compile_now
@@ -39,8 +40,10 @@ def subroutine(function: Function) -> Function:
 
 
 def load_all_kernels() -> None:
+    """All but those of learning, which come with torch, and which few workers need."""
     for module in pkgutil.walk_packages(graph_kernels.__path__, "graph_kernels."):
-        importlib.import_module(module.name)
+        if not module.name.startswith("graph_kernels.learning."):
+            importlib.import_module(module.name)
 
 
 def _as_read_only_arrays(view: Any, _context: Any) -> Any:

@@ -7,13 +7,12 @@ their scores are then computed from the vectors' differences, which lose no digi
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from graph_kernels.arrays import Floats, Indices, Integers
-from graph_kernels.errors import CodedError, quoted
+from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
-from graph_kernels.graph.properties import find_property, property_type
+from graph_kernels.graph.properties import find_property, property_numbers
 
 _BLOCK_CELLS = 2**21
 # Beyond this, squares overflow.
@@ -28,7 +27,7 @@ def node_vectors(graph: Graph, properties: Sequence[str] | None, cosine: bool) -
         raise CodedError("INVALID_ARGUMENT", "The nodes have no features, so name numeric `properties`.")
     columns = {name: find_property(graph.node_properties, name, "node") for name in properties or ()}
     columns = columns or {"features": graph.node_data["features"]}
-    vectors = np.hstack([_numbers(name, column) for name, column in columns.items()])
+    vectors = np.hstack([property_numbers(name, column) for name, column in columns.items()])
     usable = (np.abs(vectors) < _LARGEST_VALUE).all(axis=1)
     nodes, vectors = np.flatnonzero(usable).astype(np.uint32), vectors[usable]
     if not cosine:
@@ -63,17 +62,3 @@ def nearest(vectors: Vectors, sources: Integers, k: int) -> tuple[Integers, Inte
         keys[np.arange(len(block)), block] = np.inf
         targets[start : start + step] = np.argpartition(keys, k - 1)[:, :k]
     return np.repeat(sources, k), np.sort(targets).ravel()
-
-
-def _numbers(name: str, column: pa.Array) -> Vectors:
-    """A row for each node, NaN where it has no value."""
-    present = column.drop_null()
-    is_list = pa.types.is_nested(column.type)
-    values = present.flatten() if is_list else present
-    widths = present.value_lengths().unique().to_pylist() if is_list else [1]
-    if property_type(values.type) not in ("integer", "real", "decimal", "boolean") or len(widths) > 1:
-        raise CodedError("INVALID_ARGUMENT", f"{quoted(name)} must hold numbers, or lists of one length.")
-    numbers = np.full((len(column), max(widths, default=1)), np.nan)
-    given = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    numbers[np.asarray(column.is_valid())] = given.reshape(len(present), numbers.shape[1])
-    return numbers

@@ -1,0 +1,124 @@
+"""Sparse matrices for torch, and their products with dense ones.
+
+A product is an embedding bag over 32-bit indices, which on a CPU is several times as fast as torch.sparse.
+Its gradient is another, with the transpose, whose layout is found once for each pattern.
+"""
+
+import warnings
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+
+def tensor_of(array: np.ndarray, device: torch.device) -> Tensor:
+    """Shares the array's memory on a CPU. Nothing writes to it, so it may be a mapped file's."""
+    with warnings.catch_warnings(action="ignore"):
+        return torch.from_numpy(array).to(device)
+
+
+class Pattern:
+    """Where a matrix's entries are, in compressed rows."""
+
+    def __init__(self, offsets: np.ndarray, columns: np.ndarray, num_columns: int, device: torch.device):
+        self._arrays = (columns.astype(np.int32, copy=False), offsets.astype(np.int32, copy=False))
+        self.columns, self.offsets = (tensor_of(array, device) for array in self._arrays)
+        self.num_rows, self.num_columns = len(offsets) - 1, num_columns
+        self._kept: dict[Hashable, Any] = {}
+
+    def first(self, num_rows: int) -> "Pattern":
+        columns, offsets = self._arrays
+        return Pattern(
+            offsets[: num_rows + 1], columns[: offsets[num_rows]], self.num_columns, self.columns.device
+        )
+
+    def kept(self, key: Hashable, build: Callable[[], Any]) -> Any:
+        if key not in self._kept:
+            self._kept[key] = build()
+        return self._kept[key]
+
+    @cached_property
+    def rows(self) -> Tensor:
+        """Of each entry."""
+        return torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
+
+    @cached_property
+    def transposed(self) -> tuple["Pattern", Tensor]:
+        """With, for each of its entries, that entry's place in this pattern."""
+        places = np.arange(len(self.columns), dtype=np.int32)
+        other = scipy.sparse.csr_array((places, *self._arrays), (self.num_rows, self.num_columns)).tocsc()
+        device = self.columns.device
+        return Pattern(other.indptr, other.indices, self.num_rows, device), tensor_of(other.data, device)
+
+    def bags(self, table: Tensor, weights: Tensor | None = None, indices: Tensor | None = None) -> Tensor:
+        """For each row, the weighted sum of the rows of `table` that its entries name."""
+        indices = self.columns if indices is None else indices
+        return embedding_bag(
+            indices, table, self.offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
+        )
+
+    def bags_by_head(self, table: Tensor, weights: Tensor) -> Tensor:
+        """`table` is columns by heads by channels, and `weights` is heads by entries."""
+        heads = len(weights)
+        flat = table.reshape(-1, table.shape[2])
+        indices = self.kept(("first head", heads), lambda: self.columns * heads)
+        return torch.stack([self.bags(flat[head:], weights[head], indices) for head in range(heads)], dim=1)
+
+    def dots(self, of_rows: Tensor, of_columns: Tensor) -> Tensor:
+        """For each entry, the dot product of its row's vector and its column's."""
+        # torch calls its compressed tensors a beta.
+        with warnings.catch_warnings(action="ignore"):
+            zeros = of_rows.new_zeros(len(self.columns))
+            shape = (self.num_rows, self.num_columns)
+            mask = torch.sparse_csr_tensor(self.offsets, self.columns, zeros, shape, check_invariants=False)
+        dots: Tensor = torch.sparse.sampled_addmm(
+            mask, of_rows.contiguous(), of_columns.contiguous().T
+        ).values()
+        return dots
+
+
+class Sparse:
+    """A matrix whose values are not learned. None stands for ones."""
+
+    def __init__(self, pattern: Pattern, values: Tensor | None = None) -> None:
+        self.pattern = pattern
+        self.values = values
+
+    @classmethod
+    def of(cls, matrix: Any, device: torch.device) -> "Sparse":
+        """From scipy's CSR."""
+        pattern = Pattern(matrix.indptr, matrix.indices, matrix.shape[1], device)
+        return cls(pattern, tensor_of(matrix.data.astype(np.float32, copy=False), device))
+
+    @cached_property
+    def transposed(self) -> "Sparse":
+        pattern, places = self.pattern.transposed
+        return Sparse(pattern, None if self.values is None else self.values.index_select(0, places))
+
+    @cached_property
+    def dense(self) -> Tensor:
+        pattern = self.pattern
+        dense = torch.zeros(pattern.num_rows, pattern.num_columns, device=pattern.columns.device)
+        dense[pattern.rows, pattern.columns] = 1 if self.values is None else self.values
+        return dense
+
+    def __matmul__(self, table: Tensor) -> Tensor:
+        product: Tensor = _Product.apply(self, table)  # type: ignore[no-untyped-call]
+        return product
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, matrix: Sparse, table: Tensor) -> Tensor:
+        context.matrix = matrix
+        return matrix.pattern.bags(table.detach().contiguous(), matrix.values)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        transposed = context.matrix.transposed
+        return None, transposed.pattern.bags(gradient.contiguous(), transposed.values)

@@ -1,0 +1,1 @@
+"""What a model learns, one task a file."""
