@@ -15,6 +15,7 @@ from starlette.routing import Route
 
 from graph_kernels.errors import CodedError, quoted
 from runtime.replies import Reply, invalid_arguments
+from serve_app.a2a.endpoint import A2aEndpoint
 from serve_app.backend import Backend
 from serve_app.guard import Guard
 from serve_app.http import (
@@ -46,7 +47,11 @@ def create_app(backend: Backend) -> FastAPI:
         title="graphray",
         version=version("graphray"),
         # The busiest route is matched first.
-        routes=[Route(tools.CALL_PATH, tools.call_tool, methods=["POST"]), Route("/mcp", mcp)],
+        routes=[
+            Route(tools.CALL_PATH, tools.call_tool, methods=["POST"]),
+            Route("/mcp", mcp),
+            Route("/a2a/{rest:path}", A2aEndpoint()),
+        ],
         middleware=middleware,
         exception_handlers={HTTPException: _routing_failure, RequestValidationError: _parameter_failure},
         lifespan=lambda app: mcp.run(),

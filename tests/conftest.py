@@ -9,6 +9,9 @@ from tests.support.object_store import object_store
 from tests.support.scale import SCALE
 from tests.support.scripted_model import ScriptedModel
 
+# Otherwise importing the A2A client warns that its tracing is deprecated.
+os.environ["OTEL_INSTRUMENTATION_A2A_SDK_ENABLED"] = "false"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100 * SCALE)
 settings.load_profile("seeded")
 

@@ -10,6 +10,7 @@ import orjson
 import sqlalchemy as sa
 
 from graph_kernels.errors import CodedError
+from runtime.a2a import pushes
 from runtime.agents.records import CLOSING_EVENT, OPEN, Message, Task, TaskStatus, ToolCall
 from runtime.callbacks import outbox
 from runtime.config import Settings
@@ -62,6 +63,7 @@ def close(
     tasks.update_run(connection, task.run_id, status=status, ended_at=time.time())
     sessions.set_run(connection, task.session, None)
     task = tasks.update(connection, task.task_id, status=status, last_seq=seq, outcome=outcome)
+    pushes.notify(connection, settings, task)
     if status not in OPEN:
         _charge(connection, task)
         if task.callback_url:

@@ -39,6 +39,8 @@ class Said:
     decisions: Sequence[Decision] = ()
     message_id: str = field(default_factory=lambda: new_id("msg"))
     callback_url: str | None = None
+    # Left out: the session's.
+    agent_name: str | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -49,7 +51,7 @@ def hear(
     connection: sa.Connection, settings: Settings, catalog: Catalog, session: SessionKey, said: Said
 ) -> Turn:
     """Begins a run: of a new task, or of the one that waits for its user."""
-    agent_name = sessions.get(connection, session, lock=True).agent_name
+    own_agent = sessions.get(connection, session, lock=True).agent_name
     if earlier := tasks.run_of_message(connection, session, said.message_id):
         if earlier.fingerprint != said.fingerprint:
             raise CodedError("MESSAGE_CONFLICT", "This message_id was used for a different message.")
@@ -58,9 +60,13 @@ def hear(
     if task and task.status in ACTIVE:
         raise CodedError("RUN_ACTIVE", f"The task {task.task_id} is running. Wait for it, or cancel it.")
     _check_quotas(connection, settings, session)
+    waiting = task if task and task.status is TaskStatus.INPUT_REQUIRED else None
+    if waiting and said.agent_name not in (None, waiting.agent_name):
+        raise CodedError("RUN_ACTIVE", f"Another agent's task, {waiting.task_id}, is open in this session.")
+    agent_name = waiting.agent_name if waiting else said.agent_name or own_agent
     agent = resolve_agent(connection, settings, session.scope, agent_name)
-    if task and task.status is TaskStatus.INPUT_REQUIRED:
-        turn = _resume(connection, catalog, task, agent, said)
+    if waiting:
+        turn = _resume(connection, catalog, waiting, agent, said)
     elif said.decisions:
         raise CodedError("NOTHING_TO_RESUME", "No task of this session is waiting for a decision.")
     else:
@@ -94,7 +100,7 @@ def _check_quotas(connection: sa.Connection, settings: Settings, session: Sessio
 
 
 def _begin(connection: sa.Connection, session: SessionKey, agent: ResolvedAgent, said: Said) -> Turn:
-    calls = _direct_calls(said.content) if agent.kind == "direct" else ()
+    calls = _direct_calls(said.content) if agent.kind == "direct" and said.content else ()
     task_id = new_id("task")
     run = _add_run(connection, session, task_id, agent, said)
     details = {"task_id": task_id, "agent_name": agent.name, "callback_url": said.callback_url}

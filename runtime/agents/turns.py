@@ -36,9 +36,13 @@ class Turns:
         if said.callback_url is not None:
             await outbox.check_target(self._settings, said.callback_url)
         turn = await self._database.write(requests.hear, self._settings, self._tools.catalog, session, said)
-        if turn.task.status in ACTIVE:
-            await self._runners.start(session, turn.task.run_id)
+        await self.signal(turn.task)
         return turn
+
+    async def signal(self, task: Task) -> None:
+        """Has a run that is stored taken up at once."""
+        if task.status in ACTIVE:
+            await self._runners.start(task.session, task.run_id)
 
     async def cancel(self, session: SessionKey, task_id: str | None = None) -> Task | None:
         """Cancels the session's open task, if there is one and it is the one named, and stops its work."""

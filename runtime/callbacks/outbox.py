@@ -87,6 +87,10 @@ def enqueue(
     return callback_id
 
 
+def withdraw(connection: sa.Connection, session: SessionKey, queue: str) -> None:
+    connection.execute(callbacks.delete().filter_by(session_id=session.id, queue=queue, status="pending"))
+
+
 def due(connection: sa.Connection, now: float, busy_tenants: Collection[str], most: int) -> dict[int, str]:
     """The tenant of each, by position."""
     return dict(connection.execute(_DUE, {"now": now, "busy": list(busy_tenants), "most": most}).all())

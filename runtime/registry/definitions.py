@@ -138,6 +138,7 @@ class Agent(Definition):
     max_tokens: Count = Field(2_000_000, description="For all the steps of one task.")
     context_tokens: Count | None = Field(None, description="Left out: the profile's.")
     exposed: bool = Field(True, description="Reachable over A2A.")
+    brief_replies: bool = Field(False, description="Over A2A, an answer that needed no tool is a message.")
 
     def references(self) -> Iterator[tuple[Kind, str]]:
         # The default profile may be absent, which the agent explains when it is asked something.

@@ -47,6 +47,36 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant", "user", "kind", "name"),
     )
     op.create_table(
+        "a2a_contexts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("a2a_contexts_by_session", "a2a_contexts", ["session_id"])
+    op.create_table(
+        "a2a_messages",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("context_id", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("message", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("a2a_messages_by_task", "a2a_messages", ["session_id", "task_id"])
+    op.create_table(
+        "a2a_pushes",
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
+        sa.Column("config_id", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id", "task_id", "config_id"),
+    )
+    op.create_table(
         "artifacts",
         sa.Column("session_id", sa.Text(), nullable=False),
         sa.Column("artifact_id", sa.Text(), nullable=False),
