@@ -12,7 +12,8 @@ import uvloop
 class Connection:
     def __init__(self, port, key=""):
         self._port = port
-        self._headers = f"Host: 127.0.0.1\r\nAuthorization: Bearer {key}\r\nCache-Control: no-cache\r\n"
+        self._signed_in = f"Host: 127.0.0.1\r\nAuthorization: Bearer {key}\r\n"
+        self.headers = "Cache-Control: no-cache\r\n"
 
     async def __aenter__(self):
         self._reader, self._writer = await asyncio.open_connection("127.0.0.1", self._port)
@@ -21,10 +22,11 @@ class Connection:
     async def __aexit__(self, *_):
         self._writer.close()
 
-    async def _send(self, path, fields):
+    async def _send(self, path, fields, headers=""):
         body = orjson.dumps(fields or {})
+        headers += self._signed_in + self.headers
         self._writer.write(
-            f"POST {path} HTTP/1.1\r\n{self._headers}Content-Length: {len(body)}\r\n\r\n".encode() + body
+            f"POST {path} HTTP/1.1\r\n{headers}Content-Length: {len(body)}\r\n\r\n".encode() + body
         )
         return (await self._reader.readuntil(b"\r\n\r\n")).lower()
 
@@ -39,8 +41,8 @@ class Connection:
                 yield kind.decode(), orjson.loads(data)
         await self._reader.readline()
 
-    async def post(self, path, fields=None):
-        head = await self._send(path, fields)
+    async def post(self, path, fields=None, headers=""):
+        head = await self._send(path, fields, headers)
         answer = await self._reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
         if head.split()[1] not in (b"200", b"201"):
             raise RuntimeError(f"{path}: {answer}")

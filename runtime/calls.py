@@ -41,6 +41,7 @@ class CallOptions:
     # Lets the caller follow or cancel the job before the call returns. Not with an idempotency key.
     job_id: str | None = None
     run_id: str | None = None
+    only_at_hand: bool = False
 
 
 class ToolCaller:
@@ -114,6 +115,7 @@ class ToolCaller:
             fingerprint=digest(tool.name, options.identity or arguments) if key else None,
             traceparent=traceparent(),
             run_id=options.run_id,
+            only_at_hand=options.only_at_hand,
             staged_blob=options.staged.name if options.staged else None,
             staged_bytes=options.staged.size if options.staged else 0,
             repeatable=tool.repeatable,

@@ -59,10 +59,15 @@ def close(
 ) -> Task:
     """Ends the task's run and, unless it needs its user, the task."""
     announce(connection, task, "status", status=status)
-    seq = announce(connection, task, CLOSING_EVENT[status], status=status, **outcome)
-    tasks.update_run(connection, task.run_id, status=status, ended_at=time.time())
+    now, data = time.time(), {"status": status, **outcome}
+    seq = events.append_for_run(
+        connection, task.session, task.run_id, CLOSING_EVENT[status], data, created_at=now
+    )
+    tasks.update_run(connection, task.run_id, status=status, ended_at=now)
     sessions.set_run(connection, task.session, None)
-    task = tasks.update(connection, task.task_id, status=status, last_seq=seq, outcome=outcome)
+    task = tasks.update(
+        connection, task.task_id, status=status, last_seq=seq, outcome=outcome, updated_at=now
+    )
     pushes.notify(connection, settings, task)
     if status not in OPEN:
         _charge(connection, task)

@@ -1,7 +1,7 @@
 """The transactions by which a user begins, resumes and cancels a task, on any replica."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import orjson
@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from graph_kernels.errors import CodedError, listed
 from runtime.agents import journal
+from runtime.agents.at_hand import AtHand
 from runtime.agents.records import (
     ACTIVE,
     ASK_USER,
@@ -41,6 +42,7 @@ class Said:
     callback_url: str | None = None
     # Left out: the session's.
     agent_name: str | None = None
+    at_hand: AtHand | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -70,7 +72,14 @@ def hear(
     elif said.decisions:
         raise CodedError("NOTHING_TO_RESUME", "No task of this session is waiting for a decision.")
     else:
-        turn = _begin(connection, session, agent, said)
+        # Answers that were sought while an earlier task still ran may be stale.
+        found = said.at_hand
+        is_answered = (
+            found and found.may_answer_for(agent) and not (task and task.updated_at >= found.asked_at)
+        )
+        turn = _begin(
+            connection, settings, session, agent, said if is_answered else replace(said, at_hand=None)
+        )
     if agent.kind == "model" and agent.model is None:
         failed, _ = journal.abandon(
             connection, settings, turn.task, CodedError("MODEL_NOT_CONFIGURED", NO_MODEL)
@@ -99,7 +108,9 @@ def _check_quotas(connection: sa.Connection, settings: Settings, session: Sessio
         raise CodedError("QUOTA_EXCEEDED", f"{message} Wait for some turns to end.")
 
 
-def _begin(connection: sa.Connection, session: SessionKey, agent: ResolvedAgent, said: Said) -> Turn:
+def _begin(
+    connection: sa.Connection, settings: Settings, session: SessionKey, agent: ResolvedAgent, said: Said
+) -> Turn:
     calls = _direct_calls(said.content) if agent.kind == "direct" and said.content else ()
     task_id = new_id("task")
     run = _add_run(connection, session, task_id, agent, said)
@@ -110,6 +121,10 @@ def _begin(connection: sa.Connection, session: SessionKey, agent: ResolvedAgent,
     if calls:
         step = Message(role="assistant", message_id=new_id("step"), tool_calls=calls)
         journal.add_calls(connection, task, step)
+    if said.at_hand:
+        for call, reply in zip(calls, said.at_hand.replies, strict=True):
+            journal.add_result(connection, task, call, reply)
+        task = journal.close(connection, settings, task, TaskStatus.DONE, content="", failed_calls=0)
     return Turn(task, task.first_seq - 1)
 
 

@@ -28,6 +28,8 @@ class Call(NamedTuple):
     repeatable: bool = True
     # The agent's run that made the call.
     run_id: str | None = None
+    # Makes no job: where the answer is not at hand, the reply is a pending one that means nothing.
+    only_at_hand: bool = False
 
     @property
     def interruption(self) -> Trigger:

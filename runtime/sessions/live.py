@@ -74,6 +74,8 @@ class LiveSession:
             return answer
         if not self.is_open:
             raise NotOwner
+        if call.only_at_hand:
+            return Reply.pending(call.job_id, "unasked")
         if call.job_id not in self._runs:
             self._begin(answer)
         try:

@@ -52,9 +52,14 @@ def append(connection: sa.Connection, session: SessionKey, kind: str, job_id: st
 
 
 def append_for_run(
-    connection: sa.Connection, session: SessionKey, run_id: str, kind: str, data: dict[str, Any]
+    connection: sa.Connection,
+    session: SessionKey,
+    run_id: str,
+    kind: str,
+    data: dict[str, Any],
+    **columns: Any,
 ) -> int:
-    return _append(connection, session, type=kind, run_id=run_id, data=data)
+    return _append(connection, session, type=kind, run_id=run_id, data=data, **columns)
 
 
 def _append(connection: sa.Connection, session: SessionKey, **event: Any) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import suppress
+from dataclasses import replace
 
 import sqlalchemy as sa
 from a2a.server.context import ServerCallContext
@@ -54,10 +55,11 @@ class Handler(PushHandler):
         with visiting(context) as visit:
             shape = _shape(visit, params.configuration)
             (task, after_seq), _, is_repeat = await send(visit, params)
-            if is_repeat or task.status not in ACTIVE:
+            if is_repeat:
                 shown, output, after_seq = await _now(visit, task.task_id, shape)
             else:
-                # The run's first event gives the history its message, and is streamed as well.
+                # As it was at the run's first event, which is streamed as well, even if it has ended since.
+                task = replace(task, status=TaskStatus.QUEUED, last_seq=None)
                 shown, output, _ = await visit.backend.database.read(snapshot, task, shape, after_seq + 1)
             yield shown
             if output.task.status not in ACTIVE:

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from a2a.types import a2a_pb2 as a2a
 
@@ -9,7 +10,9 @@ from graph_kernels.errors import CodedError
 from runtime.a2a import messages
 from runtime.a2a.messages import Received
 from runtime.a2a.status import is_closing
+from runtime.agents import at_hand
 from runtime.calls import CallOptions
+from runtime.tenancy.scope import SessionKey
 from runtime.tools.files import upload_file
 from serve_app.a2a import parts
 from serve_app.a2a.output import Output, Update, small_files
@@ -24,10 +27,16 @@ async def send(visit: Visit, params: a2a.SendMessageRequest) -> Received:
     has_push = configuration.HasField("task_push_notification_config")
     push = await checked_push(visit, configuration.task_push_notification_config) if has_push else None
     heard = parts.hear(visit.at, params.message, visit.agent.kind == "direct", push)
+    incoming = heard.incoming
     if heard.files:
         await _store_files(visit, heard)
+    elif visit.agent.kind == "direct" and not incoming.task_id and incoming.context_id.startswith("ses_"):
+        found = await at_hand.seek(
+            backend.tools, SessionKey(visit.at.scope, incoming.context_id), incoming.said.content
+        )
+        incoming = replace(incoming, said=replace(incoming.said, at_hand=found))
     received = await backend.database.write(
-        messages.receive, backend.settings, backend.tools.catalog, heard.incoming
+        messages.receive, backend.settings, backend.tools.catalog, incoming
     )
     await backend.turns.signal(received.turn.task)
     return received
@@ -38,8 +47,9 @@ async def _store_files(visit: Visit, heard: parts.Heard) -> None:
     session = await backend.database.write(
         messages.rehearse, backend.settings, backend.tools.catalog, incoming
     )
-    for filename, content in heard.files.items() if session else ():
-        assert session
+    if session is None:
+        return
+    for filename, content in heard.files.items():
         arguments = {"filename": filename, "content_base64": base64.b64encode(content).decode()}
         key = incoming.to.key(f"{incoming.fingerprint} {filename}", incoming.message_id)
         reply = await backend.tools.call_to_end(

@@ -91,7 +91,8 @@ async def test_an_approval_is_input_required_and_is_answered_by_decisions(site, 
         waiting = await say(client, calls(*NEEDS_APPROVAL), **site.context)
         [call] = MessageToDict(waiting.status.message.parts[0].data)["data"]["tool_calls"]
         assert (waiting.state, call["name"]) == ("INPUT_REQUIRED", "discard_graph_version")
-        with pytest.raises(errors.A2AError, match="waits for a decision"):
+        # The client of 0.3's HTTP+JSON tells only the status.
+        with pytest.raises(errors.A2AError, match=r"waits for a decision|Error 400"):
             await say(client, "yes", task_id=waiting.id)
         decisions = [{"tool_call_id": call["tool_call_id"], "decision": "approve"}]
         done = await say(client, {"data": {"decisions": decisions}}, task_id=waiting.id)
@@ -100,10 +101,30 @@ async def test_an_approval_is_input_required_and_is_answered_by_decisions(site, 
             "COMPLETED",
             [True] * 3,
         )
-        with pytest.raises(errors.A2AError, match="The task is done"):
+        with pytest.raises(errors.A2AError, match=r"The task is done|Error 400"):
             await say(client, calls(LOAD), task_id=done.id)
-        with pytest.raises(errors.A2AError, match="The task is done"):
+        with pytest.raises(errors.A2AError, match=r"The task is done|Error 400"):
             await client.cancel_task(a2a.CancelTaskRequest(id=done.id))
+
+
+async def test_answers_at_hand_need_no_runner_and_pass_no_check_by(site, agent):
+    ranking, lookup = ("node_centrality", {}), ("get_node_info", {"node": "b"})
+    async with site.client("direct") as client:
+        first = await say(client, calls(LOAD, ranking), **site.context)
+        agent.drops_signals = True
+        again = await say(client, calls(lookup, ranking), **site.context)
+        assert (again.results[0]["degree"], again.results[1]["rows"]) == (2, first.results[1]["rows"])
+        assert (again.states[0], again.state) == ("SUBMITTED", "COMPLETED")
+        assert (await stored(client, again.id)).artifacts == again.artifacts
+        agent.drops_signals = False
+        mixed = await say(client, calls(lookup, ("degree_analysis", {})), **site.context)
+        assert [result["success"] for result in mixed.results] == [True, True]
+        assert (await agent.session.ask("list_jobs"))["total"] == 3
+
+        await site.web.put("/config/agents/direct", json={"kind": "direct", "tools": ["load_graph"]})
+        assert (await say(client, calls(lookup), **site.context)).results[0]["code"] == "TOOL_NOT_FOUND"
+        await site.web.put("/config/agents/direct", json={"kind": "direct", "approval": {lookup[0]: True}})
+        assert (await say(client, calls(lookup), **site.context)).state == "INPUT_REQUIRED"
 
 
 async def test_subscribers_who_join_at_any_point_end_with_the_whole_output(site, model):
