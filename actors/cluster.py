@@ -1,6 +1,7 @@
 """A server on a Ray cluster that somebody else runs. Its actors belong to no process, so any may die."""
 
 import itertools
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ def joined_ray(settings: Settings) -> Iterator[None]:
     # Ray puts the working folder on each worker's import path.
     os.chdir(settings.data_dir)
     try:
-        ray.init(address=settings.address, namespace=NAMESPACE, log_to_driver=False, logging_level="ERROR")
+        ray.init(address=settings.address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise CodedError("RAY_UNREACHABLE", f"Cannot join Ray at {settings.address}: {error}") from None
     interrupt_on_signals()
