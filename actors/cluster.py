@@ -23,7 +23,9 @@ def joined_ray(settings: Settings) -> Iterator[None]:
     # Ray puts the working folder on each worker's import path.
     os.chdir(settings.data_dir)
     try:
-        ray.init(address=settings.address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR)
+        ray.init(
+            address=settings.address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR
+        )
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise CodedError("RAY_UNREACHABLE", f"Cannot join Ray at {settings.address}: {error}") from None
     interrupt_on_signals()
