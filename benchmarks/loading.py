@@ -1,4 +1,7 @@
-"""Times an edge list with string names becoming a graph, beside each peer's fastest reader."""
+"""Times an edge list with string names becoming a graph, beside each peer's fastest reader.
+
+Through HTTP, the version is also stored and synced, with the indexes that look-ups need.
+"""
 
 import tempfile
 from collections.abc import Callable
@@ -15,6 +18,8 @@ from benchmarks.graphs import rmat
 from benchmarks.timing import best_of
 from graph_kernels.formats.load import read_graph
 from graph_kernels.formats.options import ReadOptions
+from tests.support.api import Session, ok
+from tests.support.server import Server
 
 Counts = tuple[int, int]
 
@@ -31,6 +36,11 @@ def write_edges(path: Path, scale: int, delimiter: str, prefix: str, weighted: b
 def read_with_graphray(path: Path) -> Counts:
     graph, _ = read_graph(path, path.name, ReadOptions())
     return graph.num_nodes, graph.num_edges
+
+
+def load_upload(session: Session, filename: str) -> Counts:
+    loaded = session.call("load_graph_from_upload", filename=filename)
+    return loaded["num_nodes"], loaded["num_edges"]
 
 
 def read_with_rustworkx(path: Path) -> Counts:
@@ -62,24 +72,32 @@ FILES = {
 }
 
 
+def compare(path: Path, session: Session) -> str:
+    content = path.read_bytes()
+    path.with_suffix(".ncol").write_bytes(content.replace(b",", b" "))
+    upload = best_of(lambda: ok(session.api.put(f"{session.path}/files/{path.name}", content=content)))
+    served = best_of(lambda: load_upload(session, path.name), budget=3)
+    ours = best_of(lambda: read_with_graphray(path), budget=2)
+    peers = [best_of(lambda read=read: read(path), budget=2) for read in PEERS.values()]
+    for name, other in zip((*PEERS, "the server"), (*peers, served), strict=True):
+        if other.result != ours.result:
+            raise AssertionError(f"{name} counts {other.result}, and graphray {ours.result}")
+    times = " | ".join(f"{timed.seconds * 1000:,.0f}" for timed in (ours, served, upload, *peers))
+    fastest = min(peer.seconds for peer in peers)
+    return (
+        f"{len(content) / 1e6:.0f} | {times} | {fastest / ours.seconds:.1f} | {fastest / served.seconds:.1f}"
+    )
+
+
 def run(scale: int = 18) -> None:
-    print(f"| CSV | Edges | MB | graphray, ms | {' | '.join(PEERS)} | Fastest peer over graphray |")
-    print("|---" * (5 + len(PEERS)) + "|")
-    with tempfile.TemporaryDirectory() as folder:
+    print(f"| CSV | MB | graphray | Through HTTP | Upload | {' | '.join(PEERS)} | Ratio | Ratio, HTTP |")
+    print("|---" + "|--:" * (6 + len(PEERS)) + "|")
+    with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
+        server.wait_until_idle()
         path = Path(folder) / "edges.csv"
         for label, (prefix, weighted) in FILES.items():
             write_edges(path, scale, ",", prefix, weighted)
-            path.with_suffix(".ncol").write_bytes(path.read_bytes().replace(b",", b" "))
-            ours = best_of(lambda: read_with_graphray(path), budget=2)
-            peers = [best_of(lambda read=read: read(path), budget=2) for read in PEERS.values()]
-            for name, peer in zip(PEERS, peers, strict=True):
-                if peer.result != ours.result:
-                    raise AssertionError(f"{name} counts {peer.result}, and graphray {ours.result}")
-            times = " | ".join(f"{timed.seconds * 1000:,.0f}" for timed in (ours, *peers))
-            ratio = min(peer.seconds for peer in peers) / ours.seconds
-            print(
-                f"| {label} | {ours.result[1]:,} | {path.stat().st_size / 1e6:.0f} | {times} | {ratio:.1f} |"
-            )
+            print(f"| {label} | {compare(path, server.admin.new_session())} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -39,15 +39,10 @@ def detect_delimiter(opening: str) -> str:
     """A space stands for any run of blanks."""
     lines = [line for line in re.split(r"[\r\n]+", _QUOTED_CELL.sub("x", opening)) if line.strip()]
     lines = ([line for line in lines if not _COMMENT.match(line)] or lines[-1:])[:_SAMPLE_LINES]
-    # `1 2<tab>5` and `a b 1,5`, where the mark is there but does not separate the endpoints.
-    if any(re.fullmatch(r"\s*\d+ +\d+\t[-+.\deE\s]+", line) for line in lines):
-        return " "
-    if lines and all(re.fullmatch(r"\s*[^\s,;|]+ +[^\s,;|]+ +-?\d+(,\d+)?\s*", line) for line in lines):
-        return " "
     # The sniffer wants equal counts on all lines, and edge lists are ragged, so it sees each mark once.
     marks = {line: "".join(mark for mark in _DELIMITERS if mark in line.strip()) for line in lines}
     marked = [line for line in lines if marks[line]]
-    if len(marked) <= sum(" " in line.strip() for line in lines if not marks[line]) // 2:
+    if _is_split_by_blanks(lines, marked):
         return " "
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
@@ -60,3 +55,14 @@ def detect_delimiter(opening: str) -> str:
             "Pass `delimiter`, or `skip_lines` to pass over a title."
         )
         raise CodedError("AMBIGUOUS_FILE", message) from None
+
+
+def _is_split_by_blanks(lines: list[str], marked: list[str]) -> bool:
+    """No CSV library knows edge lists, in which a mark may be there without separating the two ends."""
+    return (
+        len(marked) <= sum(" " in line.strip() for line in lines if line not in marked) // 2
+        # `1 2<tab>5`
+        or any(re.fullmatch(r"\s*\d+ +\d+\t[-+.\deE\s]+", line) for line in lines)
+        # `a b 1,5`
+        or all(re.fullmatch(r"\s*[^\s,;|]+ +[^\s,;|]+ +-?\d+(,\d+)?\s*", line) for line in lines)
+    )

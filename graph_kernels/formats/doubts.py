@@ -1,14 +1,56 @@
 """Edge tables that read cleanly, yet may not mean what they were read as."""
 
+import re
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.endpoints import is_text
-from graph_kernels.formats.options import Reading
+from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.formats.roles import Roles
 from graph_kernels.formats.table import Table
-from graph_kernels.formats.vocabulary import endpoint_pairs
+from graph_kernels.formats.vocabulary import endpoint_pairs, names_type, words
+
+_COMPARED_NAMES = 10_000
+# Such as capital_of, hasPart, isa and /film/genre.
+_RELATION = re.compile(
+    r"\w+[_ ](of|in|to|by|with|for|at|on|from)|(is|has|was)[_ A-Z]\w+|isa|(/\w+){2,}.*|_[a-z_]+"
+)
+
+
+def note_alike_names(names: pa.Array, reading: Reading) -> None:
+    """Names that were probably meant as one, and ids whose digits a spreadsheet has rounded away."""
+    names = names[:_COMPARED_NAMES]
+    folded = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(names, "NFKC")))
+    codes = pc.replace_substring(folded, "\u2019", "'").dictionary_encode().indices.to_numpy()
+    if len(repeats := np.flatnonzero(codes != np.arange(len(codes)))):
+        one, other = (quoted(names[int(at)].as_py(), 40) for at in (codes[repeats[0]], repeats[0]))
+        reading.note(f"Names stay as written, so {one} and {other} are two nodes, though they look alike.")
+    if len(rounded := names.filter(pc.match_substring_regex(names, r"^\d[.,]\d+E\+\d\d$"))):
+        reading.note(f"A spreadsheet seems to have rounded ids such as {quoted(rounded[0].as_py())}.")
+
+
+def check_for_lost_column(table: Table, roles: Roles, options: ReadOptions) -> None:
+    """Triples that lack one of their ends look like a list of edges, to or from the relations."""
+    if len(table.names) != 2 or (options.source_column and options.target_column):
+        return
+    if options.format == "triples":
+        raise CodedError("INVALID_FILE", f"Triples need three columns, but there are {table.describe()}.")
+    if options.format == "edgelist" or not {*table.samples[0]}.isdisjoint(table.samples[1]):
+        return
+    for name, cells in zip(table.names, map(set, table.samples), strict=True):
+        relations = {*filter(_RELATION.fullmatch, cells)}
+        is_named = names_type(name) and words(name) not in (["type"], ["r"])
+        if is_named or (not table.has_header and 4 * len(relations) > len(cells)):
+            example = quoted(min(relations or cells, default=""))
+            message = (
+                f"Column {quoted(name)} seems to hold relations, such as {example}, so these may be triples "
+                "with a column missing. If it does hold nodes, pass "
+                f"`source_column`={roles.source + 1} and `target_column`={roles.target + 1}."
+            )
+            raise CodedError("AMBIGUOUS_FILE", message)
 
 
 def note_float_ids(names: pa.Array, reading: Reading) -> None:

@@ -10,7 +10,12 @@ from graph_kernels.arrays import Floats, Indices
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.dialect import DIRECTIONS, declaration, leading_comments
 from graph_kernels.formats.directions import declare_directions, direction_column, two_way_rows
-from graph_kernels.formats.doubts import ask_about_count_line, note_float_ids, note_shared_numbers
+from graph_kernels.formats.doubts import (
+    ask_about_count_line,
+    check_for_lost_column,
+    note_float_ids,
+    note_shared_numbers,
+)
 from graph_kernels.formats.numbers import BadCell, parse_reals
 from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.formats.properties import read_properties
@@ -51,6 +56,7 @@ def edges_of(table: Table, options: ReadOptions, reading: Reading) -> Parts:
         )
         raise CodedError("INVALID_FILE", message)
     roles = assign_roles(table, options, direction_column(table))
+    check_for_lost_column(table, roles, options)
     table, names, codes = _endpoints(table, roles, reading)
     parts = Parts(names, codes[:, 0], codes[:, 1], names_are_distinct=True)
     note_float_ids(names, reading)

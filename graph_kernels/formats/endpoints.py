@@ -46,7 +46,8 @@ def by_position(table: Table, free: list[int]) -> Pair | None:
     if len(free) < 3:
         return (free[0], free[1]) if len(free) == 2 else None
     first, second, third, *others = free
-    if _is_matrix(table) or _is_dates(table, first):
+    is_adjacency_list = table.delimiter == " " and len({*map(len, table.rows.sample)}) > 2
+    if is_adjacency_list or _is_matrix(table) or _is_dates(table, first):
         return None
     texts = [column for column in free if is_text(table, column)]
     if texts == [second] and _shares(table, first, third):

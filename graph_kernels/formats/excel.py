@@ -41,8 +41,10 @@ class Workbook:
 
     def choose(self, asked: str | None, *usual_names: str) -> str:
         name = self.named(asked.strip().casefold()) if asked else self.named(*usual_names)
-        if name or (not asked and len(self.names) == 1):
-            return name or self.names[0]
+        # A sheet of one column is a cover or a note.
+        tables = [name for name in self.names if self._sheets[name].width > 1] or self.names
+        if name or (not asked and len(tables) == 1):
+            return name or tables[0]
         problem = f"There is no sheet {quoted(asked)}" if asked else "The workbook has several sheets"
         message = f"{problem}. Pass `sheet` as one of {listed(self.names)}."
         raise CodedError("INVALID_ARGUMENT" if asked else "AMBIGUOUS_FILE", message)

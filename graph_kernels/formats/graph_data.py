@@ -14,6 +14,8 @@ from graph_kernels.formats.source import Source
 from graph_kernels.graph.assembly import Parts
 
 NAME = "graph_data.v1"
+# Some writers of JSON know only reals.
+_COUNTS = ("edge_index", "num_nodes")
 _NAMED_UNDER = ("format", "schema", "schema_version", "version")
 
 
@@ -79,6 +81,13 @@ def _array(key: str, value: Any) -> Array:
     with suppress(ValueError, OverflowError):
         items = np.array(value, object)
         kinds = set(map(type, items.ravel()))
+        if (
+            key in _COUNTS
+            and float in kinds
+            and kinds <= {int, float}
+            and (items == items.astype(np.int64)).all()
+        ):
+            return items.astype(np.int64)
         for allowed, dtype in (({int}, np.int64), ({bool}, np.bool_), ({int, float, type(None)}, np.float64)):
             if kinds <= allowed and not (key.endswith(("_type", "_text")) and dtype is np.float64):
                 return items.astype(dtype)

@@ -10,7 +10,7 @@ from graph_kernels.errors import CodedError, listed
 from graph_kernels.formats.columns import as_text
 from graph_kernels.formats.edge_table import edges_of
 from graph_kernels.formats.graph_data import read_graph_data
-from graph_kernels.formats.json_values import columns_of, json_table, parse_json
+from graph_kernels.formats.json_values import columns_of, json_table, parse_json, rows_in
 from graph_kernels.formats.listing import Attributes, Listing, parts_of
 from graph_kernels.formats.source import Source
 from graph_kernels.formats.vocabulary import endpoint_pairs
@@ -28,13 +28,20 @@ def read_json(source: Source) -> Parts:
         if (graph := _find_graph(document)) is not None:
             source.reading.format = "node-link"
             return parts_of(_listing(graph, source), source.options, source.reading)
-        if all(isinstance(value, dict | list) for value in document.values()) or "nodes" in document:
+        if "nodes" in document or not _holds_edges(document):
             message = (
                 "A JSON graph has `edge_index`, or a list called `links` or `edges`, or is a list of edges. "
                 f"This one has the keys {listed(document, 10)}."
             )
             raise CodedError("INVALID_FILE", message)
     return edges_of(json_table(document, source), source.options, source.reading)
+
+
+def _holds_edges(document: dict[str, Any]) -> bool:
+    """A table must name its ends, since a dictionary of neighbours looks just like a table by columns."""
+    if rows := rows_in(document):
+        return bool(endpoint_pairs([*rows[0]], couples=False))
+    return not all(isinstance(value, dict | list) for value in document.values())
 
 
 def _find_graph(document: dict[str, Any]) -> dict[str, Any] | None:

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 from pydantic_core import from_json
 
-from graph_kernels.errors import CodedError
+from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.columns import column_of
 from graph_kernels.formats.limits import check_table_size
 from graph_kernels.formats.source import Source
@@ -45,11 +45,37 @@ def _invalid(problem: str) -> CodedError:
 
 
 def json_table(document: Any, source: Source) -> Table:
-    """From records or from lists of cells."""
-    rows = document if isinstance(document, list) else [document]
+    rows = document if isinstance(document, list) else rows_in(document) or [document]
+    if isinstance(document, dict) and (key := next((k for k in document if document[k] is rows), None)):
+        source.reading.note(f"Only the list {quoted(key, 40)} was read.")
     if rows and all(type(row) is list for row in rows):
         return _table_of_lists(rows, source)
     return typed_table([*columns_of(rows, "row").items()], source.reading, spells_dates=True)
+
+
+def rows_in(document: Any) -> list[Any] | None:
+    """Of an object that is a table: pandas' orients `columns`, `split` and `table`, or a wrapped list."""
+    if not isinstance(document, dict) or not document:
+        return None
+    values = [*document.values()]
+    if {"columns", "data"} <= document.keys() and _holds(document["data"], list):
+        names = [*map(str, document["columns"])] if type(document["columns"]) is list else []
+        return [dict(zip(names, row, strict=False)) for row in document["data"]] if names else None
+    if wrapped := [value for value in values if _holds(value, dict)]:
+        if len(wrapped) > 1:
+            raise CodedError("INVALID_FILE", "The JSON holds several tables. Save each in a file of its own.")
+        return wrapped[0]  # type: ignore[no-any-return]
+    if _holds(values, dict) and all(value.keys() == values[0].keys() for value in values):
+        if not all(map(str.isdecimal, values[0])):
+            return [{"key": key, **record} for key, record in document.items()]
+        values = [[value[row] for row in values[0]] for value in values]
+    if _holds(values, list) and len({*map(len, values)}) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    return None
+
+
+def _holds(value: Any, kind: type) -> bool:
+    return type(value) is list and set(map(type, value)) == {kind}
 
 
 def _table_of_lists(rows: list[list[Any]], source: Source) -> Table:

@@ -19,7 +19,7 @@ _MAX_LITERAL_CHARACTERS = 100_000
 def parse_lists(cells: pa.Array) -> pa.Array:
     require(cells, r"(?s)\[.*\]", 'is not a list such as ["a", "b"]')
     texts = cells.to_pylist()
-    values = [text and _parse(text) for text in texts]
+    values = [text and parse_literal(text) for text in texts]
     fits = pa.array([text is None or type(value) is list for text, value in zip(texts, values, strict=True)])
     lists = column_of(values) if not fits.false_count else cells
     if pa.types.is_null(lists.type):
@@ -29,9 +29,11 @@ def parse_lists(cells: pa.Array) -> pa.Array:
     return as_property(lists)
 
 
-def _parse(text: str) -> Any:
+def parse_literal(text: str) -> Any:
+    """JSON, or a value as Python prints it. None if it is neither."""
     with suppress(ValueError):
-        return from_json(text)
+        # Without these, the two differ only in their quotation marks, and JSON is parsed many times faster.
+        return from_json(text if '"' in text or "\\" in text else text.replace("'", '"'))
     if len(text) <= _MAX_LITERAL_CHARACTERS:
         with (
             suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.columnar import read_columnar
+from graph_kernels.formats.doubts import note_alike_names
 from graph_kernels.formats.edge_table import edges_of, read_delimited
 from graph_kernels.formats.excel import Workbook
 from graph_kernels.formats.gexf import read_gexf
@@ -12,6 +13,7 @@ from graph_kernels.formats.gml import read_gml
 from graph_kernels.formats.graphml import read_graphml
 from graph_kernels.formats.json_graphs import read_json
 from graph_kernels.formats.matrix_market import read_matrix_market
+from graph_kernels.formats.networkx_list import read_networkx_list
 from graph_kernels.formats.node_table import read_node_table, starts_with_names
 from graph_kernels.formats.npz import read_npz
 from graph_kernels.formats.options import Reading, ReadOptions
@@ -45,6 +47,7 @@ READERS: dict[str, Callable[[Source], Parts]] = {
     "gml": read_gml,
     "pajek": read_pajek,
     "mtx": read_matrix_market,
+    "networkx": read_networkx_list,
 }
 
 
@@ -90,6 +93,7 @@ def read_edge_text(text: str, directed: bool | None, *, onto: Graph | None = Non
 
 def _finish(graph: Graph, reading: Reading) -> tuple[Graph, Reading]:
     reading.direction = graph.semantic_type
+    note_alike_names(graph.names, reading)
     for note in graph.notes:
         reading.note(note)
     return graph, reading

@@ -7,6 +7,8 @@ from graph_kernels.errors import quoted
 from graph_kernels.formats.vocabulary import MISSING
 
 _BLANKS = " \u00a0\u202f'"
+_CURRENCIES = "$€£¥₹"
+_PROBED_CELLS = 20
 _OTHER_MARK = {".": ",", ",": "."}
 _MISSING = pa.array(sorted(MISSING))
 
@@ -25,7 +27,7 @@ def without_missing(cells: pa.Array) -> pa.Array:
 
 
 def require(cells: pa.Array, pattern: str, problem: str) -> None:
-    fits = _matches(cells, pattern)
+    fits = matches(cells, pattern)
     if fits.false_count:
         raise BadCell(cells, fits, problem)
 
@@ -48,13 +50,15 @@ def parse_reals(cells: pa.Array, decimal: str | None, delimiter: str) -> pa.Arra
 
 
 def plain_numerals(cells: pa.Array, decimal: str | None, delimiter: str) -> pa.Array:
-    """The same numbers, ungrouped and with a decimal point."""
-    fits = {mark: _matches(cells, _pattern(mark)) for mark in decimal or ".,"}
+    """The same numbers, ungrouped, with a decimal point and without a currency."""
+    if sign := currency_of(cells):
+        cells = pc.replace_substring_regex(cells, rf"^([-+]?)[{sign}]\pZ?|\pZ?[{sign}]$", r"\1")
+    fits = {mark: matches(cells, _pattern(mark)) for mark in decimal or ".,"}
     marks = [mark for mark in fits if not fits[mark].false_count]
     if not marks:
         raise BadCell(cells, max(fits.values(), key=lambda mask: mask.true_count), "is not a number")
     if len(marks) > 1:
-        unmarked = _matches(cells, "[^.,]*" if delimiter == ";" else "[^,]*")
+        unmarked = matches(cells, "[^.,]*" if delimiter == ";" else "[^,]*")
         if unmarked.false_count:
             problem = 'could have decimals or grouped thousands. Pass `decimal` as "." or ","'
             raise BadCell(cells, unmarked, problem, ambiguous=True)
@@ -62,10 +66,16 @@ def plain_numerals(cells: pa.Array, decimal: str | None, delimiter: str) -> pa.A
     return pc.replace_substring(ungrouped, ",", ".")
 
 
+def currency_of(cells: pa.Array) -> str | None:
+    """The sign that the first amounts have. Those in another currency then count as no numbers."""
+    first = "".join(cells[:_PROBED_CELLS].drop_null().to_pylist())
+    return next((sign for sign in _CURRENCIES if sign in first), None)
+
+
 def _pattern(mark: str) -> str:
     whole = rf"\d+|[1-9]\d{{0,2}}([{_OTHER_MARK[mark]}{_BLANKS}]\d{{3}})+"
     return rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
 
 
-def _matches(cells: pa.Array, pattern: str) -> pa.Array:
+def matches(cells: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(cells, f"^(?:{pattern})$")

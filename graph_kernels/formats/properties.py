@@ -11,7 +11,14 @@ from graph_kernels.formats.columns import as_property
 from graph_kernels.formats.dates import parse_dates
 from graph_kernels.formats.endpoints import is_text
 from graph_kernels.formats.lists import parse_lists
-from graph_kernels.formats.numbers import BadCell, parse_reals, plain_numerals, require, without_missing
+from graph_kernels.formats.numbers import (
+    BadCell,
+    currency_of,
+    parse_reals,
+    plain_numerals,
+    require,
+    without_missing,
+)
 from graph_kernels.formats.options import ColumnType, Reading, ReadOptions
 from graph_kernels.formats.rows import Rows
 from graph_kernels.formats.table import Table
@@ -68,6 +75,8 @@ def _read(
                 f"{quoted(table.names[column], 40)} stays text: not all of it is plain numbers or dates. "
                 "Giving it a type in `column_types` converts it, or shows the cell at fault."
             )
+    elif typed.type == pa.float64() and (sign := currency_of(values)):
+        reading.note(f"{quoted(table.names[column], 40)} was read as amounts in {sign}.")
     return typed if codes is None else typed.take(codes.ravel())
 
 

@@ -1,5 +1,6 @@
 """Which column of a table holds the sources, the targets, the weights and the types."""
 
+import re
 from dataclasses import dataclass
 
 from graph_kernels.errors import CodedError, quoted
@@ -7,6 +8,10 @@ from graph_kernels.formats import endpoints, vocabulary
 from graph_kernels.formats.options import ReadOptions
 from graph_kernels.formats.table import Table
 from graph_kernels.formats.vocabulary import is_number, is_quantity, words
+
+# From 1989 to 2033. SNAP's temporal networks have these where others have a weight.
+_UNIX_TIME = re.compile(r"([6-9]|1\d)\d{8}(\.\d+)?")
+_TELLING_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,8 @@ def _weight_column(table: Table, free: list[int], ends: tuple[int, int]) -> int 
         if third not in free or {*ends} != {third - 2, third - 1}:
             return None
         cells = table.samples[third]
+        if len(cells) >= _TELLING_ROWS and all(map(_UNIX_TIME.fullmatch, cells)):
+            return None
         return third if 2 * sum(map(is_number, cells)) >= len(cells) else None
     named = [column for column in free if vocabulary.names_weight(table.names[column])]
     weights = [column for column in named if "weight" in words(table.names[column])]

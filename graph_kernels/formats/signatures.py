@@ -42,6 +42,7 @@ _BY_TEXT = {
     "json": r'\A\s*(\{\s*["}]|\[\s*(\[\s*["\d-]|\{|\]\s*\Z))',
     "gml": r'\A(\s+|#[^\r\n]*|(?!graph\b)\w+\s+("[^"]*"|[\d.]+))*+graph\s*\[',
     "pajek": r"(\A|[\r\n])[ \t]*\*(vertices|network|arcs|edges)\b",
+    "networkx": r"\A\s*(#[^\r\n]*\s+)*+[^\s,;|]+( [^\s,;|]+)+ \{['}]",
 }
 
 _OTHER_EXTENSIONS = _by_word(
@@ -80,7 +81,6 @@ _OTHER_TEXT = {
     "GDF or UCINET": r"\A\s*(nodedef>|dl +n *=)",
     "SQL": r"^(create table|insert into) [^\n,]*\(",
     "Markdown table": r"^\| *:?-{3,}:? *\|",
-    "NetworkX's edge list with dictionaries": r"\A(#.*\n)*\S+ \S+ \{('|\})",
 }
 
 

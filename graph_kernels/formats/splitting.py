@@ -117,6 +117,9 @@ def split(
     rows = cells = comments = first_comment = 0
     firsts[0] = 0
     while position < stop:
+        # Files joined end to end have a byte-order mark before each of their first lines.
+        if data[position] == 0xEF and data[position + 1] == 0xBB and data[position + 2] == 0xBF:
+            position += 3
         position = _skip_padding(data, position, delimiter)
         if allow_comments and _starts_comment(data, position):
             first_comment = first_comment if comments else position

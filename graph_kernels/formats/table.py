@@ -13,6 +13,7 @@ from graph_kernels.formats.dialect import detect_delimiter, leading_comments
 from graph_kernels.formats.header import starts_with_header
 from graph_kernels.formats.layout import header_in_comment, take_header, usual_width
 from graph_kernels.formats.limits import check_table_size
+from graph_kernels.formats.margins import without_margins
 from graph_kernels.formats.options import ColumnType, Reading, ReadOptions
 from graph_kernels.formats.rows import Rows, split_rows
 from graph_kernels.formats.text import Text
@@ -105,6 +106,7 @@ def read_table(
     if names is None and options.header is None:
         names = header_in_comment(leading_comments(opening), delimiter, rows)
     reading.header = names is not None
+    rows = without_margins(rows, reading.header, delimiter, options, reading)
     if names and _are_numbered(names):
         names = None
     # Without a header, the third column may be left out of any number of rows.

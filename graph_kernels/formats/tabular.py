@@ -1,10 +1,13 @@
 """Any file that holds a table: delimited text, Parquet, Arrow, Excel, or JSON records."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graph_kernels.errors import CodedError
 from graph_kernels.formats.columnar import read_columnar
@@ -47,10 +50,22 @@ def read_typed_tables(path: Path, filename: str, options: ReadOptions) -> list[T
 
 def _typed(name: str, source: Source) -> TypedTable:
     table = table_in(source, lambda rows: not all(map(is_quantity, filter(None, rows.sample[0]))))
+    table = _without_repeated_header(table, source.reading)
     columns = read_properties(table, range(len(table.names)), source.options, source.reading)
     nothing = pa.nulls(len(table.rows), pa.large_string())
     typed = pa.table({column: columns.get(column, nothing) for column in table.names})
     return TypedTable(name, typed, source.reading)
+
+
+def _without_repeated_header(table: Table, reading: Reading) -> Table:
+    """Files joined end to end repeat it. Under a single column, such a row may as well be data."""
+    named = [(column, name) for column, name in enumerate(table.names) if name != f"column_{column + 1}"]
+    if not (table.has_header and isinstance(table.rows, Rows) and len(named) > 1):
+        return table
+    repeated = np.ones(len(table.rows), bool)
+    for column, name in named:
+        repeated[repeated] = np.asarray(pc.equal(table.rows[repeated].strings(column), name))
+    return replace(table, rows=table.rows.without(repeated, "the header again", reading))
 
 
 def table_in(source: Source, is_header: Callable[[Rows], bool]) -> Table:

@@ -46,16 +46,22 @@ def group_edges(endpoints: Indices, num_nodes: int) -> tuple[Indices, Indices]:
 
 @kernel()
 def count_neighbors(
-    out_offsets: Indices, successors: Indices, in_offsets: Indices, predecessors: Indices
+    sources: Indices,
+    targets: Indices,
+    out_offsets: Indices,
+    out_edges: Indices,
+    in_offsets: Indices,
+    in_edges: Indices,
 ) -> Indices:
     num_nodes = len(out_offsets) - 1
     counts = np.zeros(num_nodes, np.uint32)
     last_seen_from = np.full(num_nodes, NO_INDEX, np.uint32)
     for node in range(num_nodes):
-        leaving = successors[out_offsets[node] : out_offsets[node + 1]]
-        arriving = predecessors[in_offsets[node] : in_offsets[node + 1]]
-        for side in (leaving, arriving):
-            for neighbor in side:
+        leaving = out_edges[out_offsets[node] : out_offsets[node + 1]]
+        arriving = in_edges[in_offsets[node] : in_offsets[node + 1]]
+        for edges, far_ends in ((leaving, targets), (arriving, sources)):
+            for edge in edges:
+                neighbor = far_ends[edge]
                 counts[node] += last_seen_from[neighbor] != node
                 last_seen_from[neighbor] = node
     return counts

@@ -141,8 +141,8 @@ def _distinct(nodes: Indices) -> Indices:
 
 def _build_incidence(graph: Graph) -> Incidence:
     from graph_kernels.graph.indexing import count_neighbors, group_edges
+    from graph_kernels.threads import in_threads
 
-    out_offsets, out_edges = group_edges(graph.sources, graph.num_nodes)
-    in_offsets, in_edges = group_edges(graph.targets, graph.num_nodes)
-    counts = count_neighbors(out_offsets, graph.targets[out_edges], in_offsets, graph.sources[in_edges])
-    return Incidence(out_offsets, out_edges, in_offsets, in_edges, counts)
+    ends = (graph.sources, graph.targets)
+    leaving, arriving = in_threads(lambda end: group_edges(end, graph.num_nodes), ends, graph.num_edges)
+    return Incidence(*leaving, *arriving, count_neighbors(*ends, *leaving, *arriving))

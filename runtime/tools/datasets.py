@@ -176,7 +176,7 @@ class SaveArguments(LabelArguments):
     dataset_id: str | None = Field(None, description="Save as this one's next revision.")
 
 
-@tool(Cost.TASK, reads=(GRAPH,), writes=(DATASETS, THE_DATASET), estimate=graph_estimate)
+@tool(Cost.TASK, reads=(GRAPH,), writes=(DATASETS, THE_DATASET), estimate=graph_estimate, needs_approval=True)
 def save_as_dataset(context: Context, arguments: SaveArguments) -> Dataset:
     """Keeps the active graph for the user's other sessions. `tenant` lets colleagues read it."""
     shelf = context.assets
@@ -194,7 +194,7 @@ class UpdateArguments(LabelArguments, DatasetArguments):
     pass
 
 
-@tool(Cost.TASK, writes=(DATASETS, THE_DATASET))
+@tool(Cost.TASK, writes=(DATASETS, THE_DATASET), needs_approval=True)
 def update_dataset(context: Context, arguments: UpdateArguments) -> Dataset:
     """Renames a data set, shares it with the tenant, or makes it private."""
     dataset = context.assets.relabel("dataset", arguments.dataset_id, arguments.name, arguments.visibility)

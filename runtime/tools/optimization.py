@@ -50,7 +50,7 @@ def preview_graph_optimization(context: Context, arguments: OptimizationArgument
     return Optimized(**outcome, revision=None)
 
 
-@tool(Cost.TASK, writes=(THE_DATASET,))
+@tool(Cost.TASK, writes=(THE_DATASET,), needs_approval=True)
 def commit_graph_optimization(context: Context, arguments: CommitArguments) -> Optimized:
     """Applies all of preview_graph_optimization's operations, or none, as the next revision. Then
     load_constructed_graph."""

@@ -33,6 +33,14 @@ WEIGHTED = [("Zoë", "Bo", 1.5), ("Bo", "Cy", 2)]
         "#" + CLEAN,
         "# " + CLEAN,
         CLEAN + "Total,,3.5\n",
+        CLEAN + "\x1a",
+        CLEAN.replace("weight\n", "weight\n------,------,------\n") + "\n(2 rows affected)\n",
+        " source | target | weight\n--------+--------+------\n Zoë | Bo | 1.5\n Bo | Cy | 2\n(2 rows)\n",
+        "\ufeffsource,target,weight\nZoë,Bo,1.5\n\ufeffsource,target,weight\nBo,Cy,2\n",
+        "source;target;weight\nZoë;Bo;1,50 €\nBo;Cy;2 €\n",
+        "Zoë Bo {'weight': 1.5}\r\nBo Cy {'weight': 2, 'seen': True}\r\n",
+        '{"source": {"0": "Zoë", "1": "Bo"}, "target": {"0": "Bo", "1": "Cy"}, "weight": {"0": 1.5, "1": 2}}',
+        '{"edge_index": [[0.0, 1], [1, 2.0]], "node_names": ["Zoë", "Bo", "Cy"], "edge_weight": [1.5, 2]}',
         "source,target,weight\nZoë,Bo,1.5\nsource,target,weight\nBo,Cy,2\n",
         '"Weight (kg)", "TO", "From"\n"1.5", "Bo", "Zoë"\n"2e0", "Cy", "Bo"\n',
         ",mentor,mentee,cost\n0,Zoë,Bo,1.5\n1,Bo,Cy,2\n",
@@ -128,6 +136,12 @@ def test_header_and_endpoints_are_found(load, content, expected):
             [("1", "2"), ("2", "3"), ("3", "1")],
         ),
         ("x,y\nfrom,to\na,b\n", "AMBIGUOUS.*`skip_lines`=1", {"skip_lines": 1}, [("a", "b")]),
+        (
+            "capital_of,France\nborders,France\n",
+            "AMBIGUOUS.*`source_column`=1",
+            {"source_column": 1, "target_column": 2, "header": False},
+            [("capital_of", "France"), ("borders", "France")],
+        ),
         ("x y z\n", "AMBIGUOUS.*`source_column`", {"format": "triples"}, [("x", "z")]),
         (
             "id,name,boss\n1,Ann,2\n",
@@ -173,7 +187,11 @@ def test_a_question_names_the_argument_that_settles_it(load, content, message, o
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "INVALID_FILE.*cut short"),
         ("a," * 2000 + "a", "LIMIT_EXCEEDED.*1,024 columns"),
         ("digraph G {\na -> b\n}\n", "UNSUPPORTED.*Graphviz"),
-        ("a b {'weight': 3}\n", "UNSUPPORTED.*NetworkX"),
+        ("a b {}\nNew York b {}\n", "INVALID_FILE.*Line 2"),
+        ("New York b {}\n", "INVALID_FILE.*Line 1"),
+        ("1 2 3 4\n2 1 3\n3 1\n4 1 2 3\n", "AMBIGUOUS"),
+        ("Paris\tcapital_of\nLyon\tlocated_in\nLyon\tborders\n", "AMBIGUOUS.*column missing"),
+        ("head,relation\nann,knows\n", "AMBIGUOUS.*column missing"),
         (b"\x80\x04\x95", "UNSUPPORTED.*pickle"),
     ],
 )
@@ -238,3 +256,15 @@ def test_the_reading_says_what_was_done(load):
 def test_doubtful_ids_are_pointed_out(load):
     assert "one node" in load("userId,movieId\n1,1\n")[1].notes[0]
     assert "'2.0'" in load("from,to\n1,2.0\n2,3.0\n")[1].notes[0]
+    assert "'Ann' and 'ann'" in load("from,to\nAnn,Bo\nann,Cy\n")[1].notes[0]
+    assert "look alike" in load("from,to\nZo\u00eb,Bo\nZoe\u0308,Cy\n")[1].notes[0]
+    assert "rounded" in load("from,to\n1.23457E+11,Bo\n")[1].notes[0]
+
+
+def test_triples_need_three_columns(load):
+    assert "three columns" in load.refusal("a,b\nb,c\n", format="triples")
+
+
+def test_unix_times_are_no_weights(load):
+    graph, reading = load("".join(f"{node} {node + 1} {1082040961 + node}\n" for node in range(20)))
+    assert (graph.weights, reading.edge_properties) == (None, {"column_3": "integer"})

@@ -23,6 +23,17 @@ def with_column(cells):
         (["NA"], "text", ["NA"]),
         (["2024-02-30"], "text", ["2024-02-30"]),
         (["9999-12-31 23:59-05"], "text", ["9999-12-31 23:59-05"]),
+        (["$1,200.50", "-$3", ""], "real", [1200.5, -3, None]),
+        (["$1", "€2"], "text", ["$1", "€2"]),
+        (["1/2/24"], "text", ["1/2/24"]),
+        (["3 Marks 2024"], "text", ["3 Marks 2024"]),
+        (["3 Feb 2024", "February 3, 2024", "03-FEB-2024"], "date", [date(2024, 2, 3)] * 3),
+        (
+            ["1/22/2024 12:05 AM", "1/22/2024 3:05:00 pm", "22 Jan 2024 12:05 PM", "1/22/2024 11:05 PM"],
+            "timestamp",
+            [datetime(2024, 1, 22, hour, 5, tzinfo=UTC) for hour in (0, 15, 12, 23)],
+        ),
+        (["2024-01-02T03:04:05.123456789Z"], "timestamp", [datetime(2024, 1, 2, 3, 4, 5, 123456, UTC)]),
         (["2024/1/2"], "date", [date(2024, 1, 2)]),
         (["01.02.2024", "31.01.2024"], "date", [date(2024, 2, 1), date(2024, 1, 31)]),
         (["1/2/2024", "1/31/2024"], "date", [date(2024, 1, 2), date(2024, 1, 31)]),
@@ -44,6 +55,8 @@ def test_a_date_that_could_be_swapped_is_asked_about(load):
     content = with_column(["01/01/2024", "01/02/2024"])
     assert load.refusal(content).startswith("AMBIGUOUS_FILE: Line 3, column 'x': '01/02/2024'")
     assert load(content, day_first=True)[0].edge_properties["x"][1].as_py() == date(2024, 2, 1)
+    graph, _ = load(with_column(["1/2/24", "1/2/99"]), day_first=False)
+    assert graph.edge_properties["x"].to_pylist() == [date(2024, 1, 2), date(1999, 1, 2)]
 
 
 def test_types_can_be_asked_for(load):

@@ -115,6 +115,7 @@ def test_arrow_types_become_property_types(load):
 def test_a_workbook_with_several_sheets(load, tmp_path):
     ties, people = [["from", "to"], ["a", "b"]], [["name", "age"], ["a", 3]]
     assert load(workbook(Nodes=people, Edges=ties))[0].node_properties["age"].to_pylist() == [3, None]
+    assert edges(load(workbook(About=[["Exported today"]], ties=ties))[0]) == [("a", "b")]
     content = workbook(ties=ties, people=people)
     assert "`sheet` as one of 'ties', 'people'" in load.refusal(content)
     assert edges(load(content, sheet="TIES")[0]) == [("a", "b")]
@@ -150,3 +151,22 @@ def test_a_cell_merged_over_rows_belongs_to_each(load):
     book = openpyxl.load_workbook(io.BytesIO(workbook(data=[[], ["from", "to"], ["a", "b"], [None, "c"]])))
     book["data"].merge_cells("A3:A4")
     assert edges(load(saved(type(book).save, book))[0]) == [("a", "b"), ("a", "c")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "firm,staff\nEni,3\nTotal,4\n",
+        "firm,staff\nEni,3\nTotal,4\nTotal,7\n",
+        "firm,staff\n,people\nEni,3\nTotal,4\n",
+        "firm,staff\nEni,3\nfirm,staff\nTotal,4\n",
+        '{"firm": ["Eni", "Total"], "staff": [3, 4]}',
+        '{"firm": {"0": "Eni", "1": "Total"}, "staff": {"0": 3, "1": 4}}',
+        '{"columns": ["firm", "staff"], "index": [0, 1], "data": [["Eni", 3], ["Total", 4]]}',
+        '{"count": 2, "results": [{"firm": "Eni", "staff": 3}, {"firm": "Total", "staff": 4}]}',
+    ],
+)
+def test_what_surrounds_a_table_is_no_part_of_it(tmp_path, content):
+    (tmp_path / "file").write_text(content)
+    (read,) = read_typed_tables(tmp_path / "file", "firms", ReadOptions())
+    assert read.table.to_pydict() == {"firm": ["Eni", "Total"], "staff": [3, 4]}
