@@ -190,7 +190,7 @@ def test_a_question_names_the_argument_that_settles_it(load, content, message, o
         ("a b {}\nNew York b {}\n", "INVALID_FILE.*Line 2"),
         ("New York b {}\n", "INVALID_FILE.*Line 1"),
         ("1 2 3 4\n2 1 3\n3 1\n4 1 2 3\n", "AMBIGUOUS"),
-        ("Paris\tcapital_of\nLyon\tlocated_in\nLyon\tborders\n", "AMBIGUOUS.*column missing"),
+        ("Paris\tcapital_of\nLyon\tlocated_in\nRome\tcapital_of\n", "AMBIGUOUS.*column missing"),
         ("head,relation\nann,knows\n", "AMBIGUOUS.*column missing"),
         (b"\x80\x04\x95", "UNSUPPORTED.*pickle"),
     ],
