@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic import BaseModel
+
 from graph_kernels.errors import NeedsWorker
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.lookup import build_indexes
@@ -20,6 +22,7 @@ from runtime.store.blobs import graph_blob, names_blob
 from runtime.store.database import Database
 from runtime.tenancy.scope import Scope, SessionKey
 from runtime.tools.evidence import Evidence
+from runtime.tools.stored import origin
 
 # In edges scanned. About 2 ms, since a session's actor answers nothing else meanwhile.
 _LOOKUP_BUDGET = 200_000
@@ -53,6 +56,7 @@ class Context:
         self._token = token
         self._store = store
         self._settings = settings
+        self._table: tuple[Table, Evidence] | None = None
         self._started = time.perf_counter()
 
     @property
@@ -117,12 +121,19 @@ class Context:
         return self.changes.new_version
 
     def stage_table(self, table: Table, evidence: Evidence) -> str:
+        """It is written when the tool returns, so that the reply's figures are kept with it."""
+        self._table = table, evidence
+        return f"res_{self._token}"
+
+    def write_staged_table(self, tool: str, arguments: BaseModel, result: BaseModel) -> None:
+        if self._table is None:
+            return
+        (table, evidence), self._table = self._table, None
         result_id = f"res_{self._token}"
         names = names_blob(self.manifest.version(evidence.graph_version).snapshot_id)
-        about = {"evidence": evidence.model_dump()}
+        about = {"evidence": evidence.model_dump(), **origin(tool, arguments, result)}
         write_table(self.blobs.path_to_stage(self.session_id, result_id), table, names, about)
         self.changes.blobs.append(self.blobs.seal(self.session_id, result_id, needs=names))
-        return result_id
 
     def stage_artifact(
         self, name: str, media_type: str, content: bytes | Callable[[Path], object]

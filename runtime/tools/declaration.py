@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any, Literal, NamedTuple, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
@@ -121,6 +121,17 @@ def tool(cost: Cost, **declared: Any) -> Callable[[Callable[[Any, Any], Any]], T
         hints = get_type_hints(function)
         description = " ".join((inspect.getdoc(function) or "").split())
         types = {"arguments": hints["arguments"], "result": hints["return"]}
-        return Tool(function.__name__, description, function=function, cost=cost, **(types | declared))
+        run = _keeping_its_table(function) if cost is Cost.TASK else function
+        return Tool(function.__name__, description, function=run, cost=cost, **(types | declared))
 
     return declare
+
+
+def _keeping_its_table(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    @wraps(function)
+    def run(context: Any, arguments: Any) -> Any:
+        result = function(context, arguments)
+        context.write_staged_table(function.__name__, arguments, result)
+        return result
+
+    return run

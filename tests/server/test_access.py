@@ -84,6 +84,8 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         values = {"node": "a", "source": "a", "target": "b", "edge_text": "x y", "graph_version": 1, **ids}
         values |= {
             "sql": "SELECT 1",
+            "analysis_goal": "Who matters?",
+            "result_ids": [ids["result_id"]],
             "format": "csv",
             "filenames": [ids["filename"]],
             "triples": [{"source": "a", "relation": "r", "target": "b"}],
