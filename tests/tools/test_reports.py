@@ -102,10 +102,13 @@ def test_its_limitations_come_from_the_evidence(bench):
 
 
 def test_every_method_can_be_reported_on(tmp_path):
-    edges = "a b 1\na c 2\nb c 3\nb d 1\nc d 5\n" + "".join(f"d {leaf} 1\n" for leaf in range(60))
+    names = [*"abcd", *map(str, range(60))]
+    edges = "a b 1\na c 2\nb c 3\nb d 1\nc d 5\n" + "".join(f"d {leaf} 1\n" for leaf in names[4:])
     benches = [Bench(tmp_path) for _ in range(2)]
     for bench, directed in zip(benches, (False, True), strict=True):
         bench.call("load_graph", edge_text=edges, directed=directed)
+        scored = [{"node": node, "properties": {"score": n, "group": n % 2}} for n, node in enumerate(names)]
+        bench.call("edit_graph", add_nodes=scored)
     reported = 0
     for tool, _, arguments in every_method("a", "b", "d"):
         for bench in benches:
