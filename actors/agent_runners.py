@@ -12,9 +12,11 @@ import ray
 
 from actors.background import Background, repeat
 from actors.installation import NAMESPACE, SWITCH_SECONDS, Installation
+from actors.nodes import cores_and_gpus
 from actors.router import Router
 from runtime.agents.records import runner_of
 from runtime.calls import ToolCaller
+from runtime.scheduling.placement import Node, least_crowded
 from runtime.store.database import Database, database_url
 from runtime.telemetry import export_runs, start_telemetry
 from runtime.tenancy.scope import SessionKey
@@ -56,12 +58,13 @@ class AgentRunner:
 def start_runners(installation: Installation) -> list[Any]:
     """On one machine they live as long as the caller keeps these handles."""
     actor_class: Any = ray.remote(AgentRunner)
-    return [
-        actor_class.options(**installation.actor_options(runner_name(index), lasting=True)).remote(
-            installation, index
-        )
-        for index in range(installation.settings.agent_runners)
-    ]
+    (cores, _), runners = cores_and_gpus(installation), []
+    nodes: list[Node] = []
+    for index in range(installation.settings.agent_runners):
+        nodes.append(least_crowded(cores, nodes))
+        options = installation.actor_options(runner_name(index), nodes[-1], lasting=True)
+        runners.append(actor_class.options(**options).remote(installation, index))
+    return runners
 
 
 class RunnerSignals:

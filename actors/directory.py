@@ -14,8 +14,8 @@ import ray
 from ray.exceptions import RayError
 
 from actors.background import Background, repeat
-from actors.installation import DIRECTORY_NAME, Installation
-from actors.nodes import ask_for_cores, cores_and_gpus, on_node, tidy_node
+from actors.installation import DIRECTORY_NAME, Installation, on_node
+from actors.nodes import ask_for_cores, cores_and_gpus, tidy_node
 from actors.pool import Binding, Pool
 from actors.session_actor import BINDING_SECONDS
 from actors.tasks import lane_options
@@ -61,7 +61,7 @@ class Directory:
         self._admitted: Counter[str] = Counter()
         self._waking: set[SessionKey] = set()
         self._background = Background()
-        self._pool = Pool(installation, self._admission, self._on_new_owner)
+        self._pool = Pool(installation, self._admission, self._placement, self._on_new_owner)
         self._warmth = Warmth(installation, self._placement)
         self._first_worker = asyncio.create_task(self._warmth.fill(Lane.SMALL, at_most=1))
         self._seeded = asyncio.Event()
@@ -236,5 +236,5 @@ class Directory:
 
 def start_directory(installation: Installation) -> Any:
     directory_class: Any = ray.remote(Directory)
-    options = installation.actor_options(DIRECTORY_NAME, on_head=True, lasting=True)
+    options = installation.actor_options(DIRECTORY_NAME, lasting=True)
     return directory_class.options(**options).remote(installation, time.time())

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from runtime.config import Settings
 from runtime.data_folder import drop_doubtful_cache
+from runtime.scheduling.placement import Node
 from runtime.store.blobs import Blobs
 
 NAMESPACE = "graphray"
@@ -34,11 +35,14 @@ class Installation:
         """If the store cannot be shared, everything stays on the head, whatever nodes join later."""
         return bool(self.settings.address) and not self.settings.why_not_shared()
 
-    def actor_options(self, name: str, *, on_head: bool = False, lasting: bool = False) -> dict[str, Any]:
-        """A `lasting` actor is restarted and, on a cluster, outlives the process that made it."""
+    def actor_options(self, name: str, node: Node = None, *, lasting: bool = False) -> dict[str, Any]:
+        """Without a node it runs on the head.
+
+        A `lasting` actor is restarted and, on a cluster, outlives the process that made it.
+        """
         options: dict[str, Any] = {"name": name, "max_restarts": -1 if lasting else 0, **_ACTOR_OPTIONS}
         if self.settings.address:
-            options |= {"scheduling_strategy": "SPREAD"} if self.is_spread and not on_head else ON_HEAD
+            options |= on_node(node) if self.is_spread and node else ON_HEAD
             options["lifetime"] = "detached" if lasting else None
         return options
 
@@ -53,6 +57,14 @@ class Installation:
         with FileLock(folder / "cache.lock"):
             drop_doubtful_cache(blobs.cache)
         return replace(self, settings=self.settings.model_copy(update={"data_dir": folder}), blobs=blobs)
+
+
+def on_node(node: Node) -> dict[str, Any]:
+    """Options for a task or an actor. If the node has gone, it runs elsewhere."""
+    # This module is imported before the launcher has made Ray quiet.
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True)} if node else {}
 
 
 def keep_pandas_unloaded() -> None:

@@ -26,7 +26,16 @@ QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
 }
+# A cluster's nodes should have these too.
+NODE_TUNING = {
+    # Ray would lower the priority of every worker and actor. Only heavy workers should yield.
+    "RAY_worker_niceness": "0",
+    # Warm workers stay, however long they idle.
+    "RAY_kill_idle_workers_interval_ms": "0",
+    "RAY_kill_worker_timeout_milliseconds": "200",
+}
 TUNING = {
+    **NODE_TUNING,
     # Each replica listens on the user's port itself: four times the requests of Serve's proxy.
     "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
     "RAY_SERVE_PORT_QUARANTINE_S": "0",
@@ -34,11 +43,6 @@ TUNING = {
     # Work for a dashboard that does not run.
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
-    # Ray would lower the priority of every worker and actor. Only heavy workers should yield.
-    "RAY_worker_niceness": "0",
-    # Warm workers stay, however long they idle.
-    "RAY_kill_idle_workers_interval_ms": "0",
-    "RAY_kill_worker_timeout_milliseconds": "200",
     # Ray would otherwise rebuild the environment in each worker when started by `uv run`.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }

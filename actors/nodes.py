@@ -1,9 +1,6 @@
 """The machines of a cluster. An embedded server has one, and never names it."""
 
-from typing import Any
-
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from actors.installation import HEAD_RESOURCE, Installation
 from runtime.config import Settings
@@ -16,11 +13,6 @@ def this_node(settings: Settings) -> Node:
     return ray.get_runtime_context().get_node_id() if settings.address else None
 
 
-def on_node(node: Node) -> dict[str, Any]:
-    """Options for a task. If the node has gone, it runs elsewhere."""
-    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True)} if node else {}
-
-
 def cores_and_gpus(installation: Installation) -> tuple[dict[Node, int], int]:
     settings, is_spread = installation.settings, installation.is_spread
     alive = [
@@ -31,6 +23,11 @@ def cores_and_gpus(installation: Installation) -> tuple[dict[Node, int], int]:
         return {None: settings.cores}, gpus
     cores: dict[Node, int] = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in alive}
     return cores, max(gpus, settings.autoscaled_gpus)
+
+
+def nodes_share_a_machine() -> bool:
+    addresses = [node["NodeManagerAddress"] for node in ray.nodes() if node["Alive"]]
+    return len(set(addresses)) < len(addresses)
 
 
 def ask_for_cores(count: int) -> None:

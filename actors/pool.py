@@ -19,6 +19,7 @@ from runtime.ids import new_id
 from runtime.jobs.records import Call, Owner
 from runtime.replies import Reply
 from runtime.scheduling.admission import Admission
+from runtime.scheduling.placement import Node, Placement, least_crowded
 from runtime.telemetry import log
 from runtime.tenancy.scope import SessionKey
 
@@ -57,12 +58,15 @@ class Pool:
         self,
         installation: Installation,
         admission: Admission,
+        placement: Placement,
         on_change: Callable[[SessionKey, set[str]], None],
     ) -> None:
         """`on_change` gets a session whose owner has changed or gone, and the jobs that were resumed."""
         self._installation = installation
         self._settings = installation.settings
         self._admission = admission
+        self._placement = placement
+        self._nodes: dict[str, Node] = {}
         self._on_change = on_change
         self._actor_class: Any = ray.remote(SessionActor)
         self._background = Background()
@@ -75,7 +79,6 @@ class Pool:
         self._choosing = asyncio.Lock()
         # More at once would finish no sooner, and would take an actor each.
         self._passers = asyncio.Semaphore(self._settings.cores + 1)
-        self._size = 0
         self._starting = 0
         self._grow()
 
@@ -126,7 +129,7 @@ class Pool:
             ray.kill(self.free.pop(0).actor)
 
     def top_up(self) -> None:
-        while self._size < min(WARM_ACTORS, self._settings.max_session_actors):
+        while len(self._nodes) < min(WARM_ACTORS, self._settings.max_session_actors):
             self._start_actor()
 
     async def _settled(self, session: SessionKey) -> None:
@@ -212,16 +215,15 @@ class Pool:
 
     def _grow(self) -> None:
         # One at a time, since a start takes most of a second of a core.
-        if not self._starting and self._size < self._settings.max_session_actors:
+        if not self._starting and len(self._nodes) < self._settings.max_session_actors:
             self._start_actor()
 
     def _start_actor(self) -> None:
-        self._size += 1
         self._starting += 1
         name = new_id("actor")
-        actor = self._actor_class.options(**self._installation.actor_options(name)).remote(
-            self._installation, name
-        )
+        node = self._nodes[name] = least_crowded(self._placement.cores, self._nodes.values())
+        options = self._installation.actor_options(name, node)
+        actor = self._actor_class.options(**options).remote(self._installation, name)
         self._background.run(self._keep(Slot(name, actor)))
 
     async def _keep(self, slot: Slot) -> None:
@@ -236,7 +238,7 @@ class Pool:
         except RayError as death:
             log("session actor ended", cause=str(death)[-300:])
         ray.kill(slot.actor)
-        self._size -= 1
+        del self._nodes[slot.name]
         self.top_up()
         await self._bury(slot)
 

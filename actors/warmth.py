@@ -7,8 +7,7 @@ from typing import Any
 import ray
 from ray.exceptions import NodeDiedError, WorkerCrashedError
 
-from actors.installation import Installation
-from actors.nodes import on_node
+from actors.installation import Installation, on_node
 from actors.tasks import lane_options, warm_up
 from runtime.scheduling.admission import Lane
 from runtime.scheduling.placement import Node, Placement, slots_of

@@ -7,8 +7,8 @@ from typing import Any
 import ray
 from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 
-from actors.installation import Installation
-from actors.nodes import on_node, this_node
+from actors.installation import Installation, on_node
+from actors.nodes import this_node
 from actors.tasks import lane_options, run_attempt
 from graph_kernels.errors import CodedError
 from runtime.jobs.ports import WorkerLost

@@ -7,6 +7,7 @@ from typing import Any
 from ray import serve
 
 from actors.installation import ON_HEAD, Installation
+from actors.nodes import nodes_share_a_machine
 from actors.ray_private import controller_options
 
 APPLICATION_NAME = "graphray"
@@ -18,7 +19,13 @@ def deploy(installation: Installation) -> None:
     logging.getLogger("ray.serve").disabled = True
     address = {"host": settings.host, "port": settings.port}
     if settings.address:
-        serve.start(proxy_location="EveryNode", http_options=address)
+        serve.start(
+            # Nodes on one machine cannot each have the port.
+            proxy_location="HeadOnly" if nodes_share_a_machine() else "EveryNode",
+            http_options=address,
+            # On a busy node, Serve's own patience ends before its proxy has started.
+            controller_options={"runtime_env": {"env_vars": {"RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "60"}}},
+        )
     else:
         serve.start(http_options=address, controller_options=controller_options())
     serve.run(ingress(installation), name=APPLICATION_NAME)

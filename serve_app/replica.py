@@ -17,6 +17,7 @@ from runtime.tenancy.authentication import Authenticator
 from runtime.tools.catalog import CATALOG
 from serve_app.app import create_app
 from serve_app.backend import Backend
+from serve_app.departures import outlasting_clients
 from serve_app.metrics import Metrics
 
 
@@ -52,4 +53,4 @@ async def replica_app(installation: Installation) -> ASGIApp:
     async def opaque(scope: Scope, receive: Receive, send: Send) -> None:
         await app(scope, receive, send)
 
-    return opaque
+    return outlasting_clients(app) if settings.address else opaque

@@ -13,6 +13,12 @@ def slots_of(cores: int) -> dict[Lane, int]:
     return {Lane.SMALL: max(3, cores // 4), Lane.HEAVY: cores}
 
 
+def least_crowded(cores: Mapping[Node, int], taken: Iterable[Node]) -> Node:
+    """Where the next actor goes, given each one's node. Nodes without cores are a last resort."""
+    actors = Counter(taken)
+    return max(cores, key=lambda node: cores[node] / (actors[node] + 1), default=None)
+
+
 class Placement:
     def __init__(self, cores: Mapping[Node, int], node_memory_bytes: int) -> None:
         self.cores = cores

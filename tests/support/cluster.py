@@ -11,14 +11,14 @@ from pathlib import Path
 
 import psutil
 
-from actors.launcher import QUIET
+from actors.launcher import NODE_TUNING, QUIET
 from tests.support.server import eventually, is_alive
 
 
 class Cluster:
     def __init__(self, folder):
         self.folder = folder
-        self.environment = {**QUIET, "RAY_AUTH_TOKEN": secrets.token_hex(16)}
+        self.environment = {**QUIET, **NODE_TUNING, "RAY_AUTH_TOKEN": secrets.token_hex(16)}
         self.address = ""
         self.nodes = []
         # A socket's path must be short.
@@ -30,6 +30,8 @@ class Cluster:
     def __exit__(self, *_):
         for node in self.nodes:
             self.kill(node)
+        for logs in Path(self._scratch).glob("session_2*/logs"):
+            shutil.move(logs, self.folder)
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def add_node(self, cores):
