@@ -1,11 +1,15 @@
 """Parquet and Arrow files."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
 from graph_kernels.errors import CodedError, quoted
-from graph_kernels.formats.limits import MAX_CELLS, MAX_FILE_BYTES, check_limit, check_table_size
+from graph_kernels.formats.limits import MAX_CELLS, MAX_FILE_BYTES, check_limit, check_table_size, raised
+from graph_kernels.formats.scratch import Scratch
 from graph_kernels.formats.source import Source
 from graph_kernels.formats.table import Table, typed_table
 
@@ -17,29 +21,39 @@ def read_columnar(source: Source) -> Table:
         table.validate(full=True)
         while any(pa.types.is_struct(field.type) for field in table.schema):
             table = table.flatten()
-        check_limit(sum(map(_unpacked_bytes, table.columns)), MAX_FILE_BYTES, "bytes in a table")
+        check_limit(
+            sum(map(_unpacked_bytes, table.columns)),
+            raised(MAX_FILE_BYTES, source.scratch),
+            "bytes in a table",
+        )
         columns = [
-            (name, _plain(column))
+            (name, _joined(column, source.scratch))
             for name, column in zip(table.column_names, table.columns, strict=True)
             if not (name == "__index_level_0__" and pa.types.is_integer(column.type))
         ]
     except (pa.ArrowException, OSError, UnicodeError) as error:
         message = f"The {source.reading.format} file is damaged or cut short: {quoted(str(error), 120)}."
         raise CodedError("INVALID_FILE", message) from None
-    return typed_table(columns, source.reading)
+    return typed_table(columns, source.reading, scratch=source.scratch)
 
 
 def _parquet(source: Source) -> pa.Table:
     metadata = pyarrow.parquet.read_metadata(source.stream())
-    check_table_size(metadata.num_rows, metadata.num_columns)
+    scratch = source.scratch
+    check_table_size(metadata.num_rows, metadata.num_columns, scratch)
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
     chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
-    check_limit(sum(chunk.num_values for chunk in chunks), MAX_CELLS, "values")
-    check_limit(sum(chunk.total_uncompressed_size for chunk in chunks), MAX_FILE_BYTES, "bytes in a table")
+    check_limit(sum(chunk.num_values for chunk in chunks), raised(MAX_CELLS, scratch), "values")
+    size = sum(chunk.total_uncompressed_size for chunk in chunks)
+    check_limit(size, raised(MAX_FILE_BYTES, scratch), "bytes in a table")
     # Kept as dictionaries, repeated texts can be measured before they are spelled out.
     texts = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
     texts &= set(metadata.schema.to_arrow_schema().names)
-    return pyarrow.parquet.ParquetFile(source.stream(), metadata=metadata, read_dictionary=[*texts]).read()
+    file = pyarrow.parquet.ParquetFile(source.stream(), metadata=metadata, read_dictionary=[*texts])
+    if not scratch:
+        return file.read()
+    by_group = (file.iter_batches(scratch.block_rows, [number]) for number in range(len(groups)))
+    return scratch.table(file.schema_arrow, _within_limits(chain.from_iterable(by_group), scratch))
 
 
 def _arrow(source: Source) -> pa.Table:
@@ -48,13 +62,20 @@ def _arrow(source: Source) -> pa.Table:
         stream = map(reader.get_batch, range(reader.num_record_batches))
     else:
         stream = reader = pa.ipc.open_stream(source.stream())
-    batches, rows, size = [], 0, 0
-    for batch in stream:
-        batches.append(batch)
+    batches = _within_limits(stream, scratch := source.scratch)
+    return scratch.table(reader.schema, batches) if scratch else pa.Table.from_batches(batches, reader.schema)
+
+
+def _within_limits(batches: Iterable[pa.RecordBatch], scratch: Scratch | None) -> Iterator[pa.RecordBatch]:
+    rows = size = 0
+    for batch in batches:
         rows, size = rows + batch.num_rows, size + sum(map(_own_bytes, batch.columns))
-        check_table_size(rows, batch.num_columns)
-        check_limit(size, MAX_FILE_BYTES, "bytes in a table")
-    return pa.Table.from_batches(batches, reader.schema)
+        check_table_size(rows, batch.num_columns, scratch)
+        check_limit(size, raised(MAX_FILE_BYTES, scratch), "bytes in a table")
+        if scratch:
+            # Copying it to disk already trusts its offsets.
+            batch.validate(full=True)
+        yield batch
 
 
 def _own_bytes(column: pa.Array) -> int:
@@ -67,6 +88,10 @@ def _unpacked_bytes(column: pa.ChunkedArray) -> int:
         return int(column.nbytes)
     lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in column.chunks)
     return sum(pc.sum(chunk).as_py() or 0 for chunk in lengths)
+
+
+def _joined(column: pa.ChunkedArray, scratch: Scratch | None) -> pa.Array:
+    return scratch.map(_plain, column) if scratch else _plain(column)
 
 
 def _plain(column: pa.ChunkedArray) -> pa.Array:

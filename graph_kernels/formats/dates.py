@@ -42,10 +42,11 @@ _RESPELLINGS = [
     (r"(?i):\d[\d.]+\pZ?[ap]m$", _TWELVE_HOURS),
     (r":\d\d\.\d{7}", [(r"(:\d\d\.\d{6})\d+", r"\1")]),
 ]
+SHORT_YEAR = r"^\d\d?[-/.]\d\d?[-/.]\d\d\b"
 # The century is chosen as POSIX does.
 _SHORT_YEARS = [
     (
-        r"^\d\d?[-/.]\d\d?[-/.]\d\d\b",
+        SHORT_YEAR,
         [
             (r"^(\d\d?[-/.]\d\d?[-/.])(69|[7-9]\d)\b", r"\119\2"),
             (r"^(\d\d?[-/.]\d\d?[-/.])(\d\d)\b", r"\120\2"),

@@ -16,9 +16,9 @@ from graph_kernels.formats.doubts import (
     note_float_ids,
     note_shared_numbers,
 )
-from graph_kernels.formats.numbers import BadCell, parse_reals
+from graph_kernels.formats.numbers import BadCell
 from graph_kernels.formats.options import Reading, ReadOptions
-from graph_kernels.formats.properties import read_properties
+from graph_kernels.formats.properties import convert_column, read_properties
 from graph_kernels.formats.roles import Roles, assign_roles
 from graph_kernels.formats.rows import Rows
 from graph_kernels.formats.source import Source
@@ -104,7 +104,7 @@ def _endpoints(table: Table, roles: Roles, reading: Reading) -> tuple[Table, pa.
         source, target = (pc.index(names, table.names[end]).as_py() for end in (roles.source, roles.target))
         if min(source, target) >= 0:
             repeated = (codes[:, 0] == source) & (codes[:, 1] == target)
-            if np.isin(codes[~repeated], (source, target)).sum() == 0:
+            if sum(np.count_nonzero(codes == end) for end in (source, target)) == 2 * repeated.sum():
                 rows = rows.without(repeated, "the header again", reading)
     if pc.index(names, "").as_py() >= 0:
         blank = ~(rows.is_filled(roles.source) & rows.is_filled(roles.target))
@@ -125,7 +125,7 @@ def _weights(table: Table, column: int, options: ReadOptions) -> tuple[Floats | 
         return numbers, ()
     cells = table.rows.strings(column)
     try:
-        weights = parse_reals(cells, options.decimal, table.delimiter)
+        weights = convert_column(cells, "real", table, options)
         if not weights.null_count:
             return weights.to_numpy(), ()
         if options.default_weight is not None:
@@ -150,10 +150,11 @@ def _separate_sides(parts: Parts, reading: Reading) -> None:
     """KONECT numbers each side of a bipartite graph from 1, so equal numbers are different nodes."""
     names, ends, count = [], [], 0
     for side, indices in (("left:", parts.sources), ("right:", parts.targets)):
-        used, renumbered = np.unique(indices, return_inverse=True)
-        names.append(pc.utf8_replace_slice(parts.names.take(used), 0, 0, side))
-        ends.append(renumbered + count)
-        count += len(used)
+        is_used = np.zeros(len(parts.names), np.bool_)
+        is_used[indices] = True
+        names.append(pc.utf8_replace_slice(parts.names.filter(is_used), 0, 0, side))
+        ends.append((np.cumsum(is_used) - 1 + count).astype(np.uint32)[indices])
+        count += len(names[-1])
     parts.names, (parts.sources, parts.targets) = pa.concat_arrays(names), ends
     reading.note(
         "The file is bipartite and numbers each side by itself, so nodes are named left:N and right:N."

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 from itertools import zip_longest
 
-import numpy as np
-
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.rows import Rows
 from graph_kernels.formats.vocabulary import MISSING, endpoint_pairs, is_header_word, is_quantity
@@ -77,7 +75,7 @@ def _stands_out(name: str, cells: list[str]) -> bool:
 def _recurs_anywhere(rows: Rows) -> bool:
     _, codes = rows.encode(*range(min(3, int(rows.widths[0]))))
     words = [bool(cell) and not is_quantity(cell) for cell in rows.sample[0][:3]]
-    return bool(np.isin(codes[1:], codes[0][words]).any())
+    return any((codes[1:] == code).any() for code in codes[0][words])
 
 
 def _question(rows: Rows) -> CodedError:

@@ -5,12 +5,17 @@ touch no other memory. Slots are prefetched a batch at a time.
 """
 
 import secrets
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from graph_kernels.arrays import Bytes, Indices, Integers, Out
+from graph_kernels.formats.limits import check_limit
+from graph_kernels.formats.scratch import Scratch
 from graph_kernels.formats.words import word_at
+from graph_kernels.graph.container import MAX_ELEMENTS
 from graph_kernels.intrinsics import prefetch
 from graph_kernels.jit import kernel, subroutine
 
@@ -22,7 +27,9 @@ _BATCH = 64
 _SHORT = 16
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 # Unknown to whoever wrote the file, who therefore cannot make names collide.
-SEED = secrets.randbits(63)
+_SEED = secrets.randbits(63)
+# A larger table lies on disk, if the file is being streamed.
+_MOST_SLOTS_IN_MEMORY = 1 << 26
 
 
 @subroutine
@@ -60,8 +67,9 @@ def _equal(data: Bytes, start: np.int64, length: np.int64, names: Bytes, offset:
     return bool(difference == 0)
 
 
-@subroutine
-def _move(slots: Slots, hashes: Slots, larger: Slots) -> None:
+@kernel()
+def _move(table: Slots, hashes: Slots, larger_table: Out[Slots]) -> None:
+    slots, larger = table.reshape(-1, 3), larger_table.reshape(-1, 3)
     mask = np.uint64(len(larger) - 1)
     for old in range(len(slots)):
         if slots[old, 2]:
@@ -73,7 +81,7 @@ def _move(slots: Slots, hashes: Slots, larger: Slots) -> None:
 
 
 @kernel()
-def intern(
+def _intern(
     data: Bytes,
     starts: Indices,
     ends: Indices,
@@ -82,24 +90,23 @@ def intern(
     codes: Out[Indices],
     names: Out[Bytes],
     offsets: Out[Integers],
-) -> int:
-    """Writes the number of each of `cells` to `codes`, and returns how many numbers there are.
+    hashes: Out[Slots],
+    table: Out[Slots],
+    count: int,
+) -> tuple[int, int]:
+    """Writes the numbers of `cells` to `codes` until the table is half full.
 
-    Name n is written to `names[offsets[n]:offsets[n + 1]]`.
+    Returns how many cells are done, and how many names there are now.
     """
     # A slot holds a key's two words, or for a long name the first word and its offset in `names`; then the
     # name's length plus one above its number. It is all zeros when free.
-    slots = np.zeros((4 * _BATCH, 3), np.uint64)
+    slots = table.reshape(-1, 3)
+    mask = np.uint64(len(slots) - 1)
     keys = np.zeros((_BATCH, 3), np.uint64)
-    hashes = np.empty(len(cells), np.uint64)
-    count = offsets[0] = 0
     for first in range(0, len(cells), _BATCH):
         batch = cells[first : first + _BATCH]
         if 2 * (count + _BATCH) > len(slots):
-            larger = np.zeros((2 * len(slots), 3), np.uint64)
-            _move(slots, hashes, larger)
-            slots = larger
-        mask = np.uint64(len(slots) - 1)
+            return first, count
         _hash_batch(data, starts, ends, batch, seed, keys)
         for item in range(len(batch)):
             prefetch(slots, 3 * int(np.int64(keys[item, 2] & mask)))
@@ -131,4 +138,46 @@ def intern(
                 offsets[count + 1] = offsets[count] + length
                 count += 1
             codes[np.uint64(first + item)] = np.uint32(slots[slot, 2])
-    return count
+    return len(cells), count
+
+
+class Interner:
+    """The cells may come in any number of blocks. Name n is `_names[_offsets[n]:_offsets[n + 1]]`."""
+
+    def __init__(self, scratch: Scratch | None = None) -> None:
+        self._scratch = scratch
+        self._count = 0
+        self._table = np.zeros(3 * 4 * _BATCH, np.uint64)
+        self._names, self._offsets = np.empty(0, np.uint8), np.zeros(1, np.int64)
+        self._hashes = np.empty(0, np.uint64)
+
+    def number(self, data: Bytes, starts: Indices, ends: Indices, cells: Indices) -> Indices:
+        count, size = self._count, int(self._offsets[self._count])
+        self._names = self._with_room(self._names, size, len(data))
+        self._offsets = self._with_room(self._offsets, count + 1, len(cells))
+        self._hashes = self._with_room(self._hashes, count, len(cells))
+        codes, done = np.empty_like(cells), 0
+        while True:
+            known = (self._names, self._offsets, self._hashes, self._table, self._count)
+            more, self._count = _intern(data, starts, ends, cells[done:], _SEED, codes[done:], *known)
+            check_limit(self._count, MAX_ELEMENTS, "distinct names")
+            if (done := done + more) == len(cells):
+                return codes
+            fits = len(self._table) < 3 * _MOST_SLOTS_IN_MEMORY
+            larger = (np if fits else self._scratch or np).zeros(2 * len(self._table), np.uint64)
+            _move(self._table, self._hashes, larger)
+            self._table = larger
+
+    def distinct(self) -> pa.Array:
+        buffers = self._offsets[: self._count + 1], self._names[: self._offsets[self._count]]
+        kept = (pa.py_buffer(buffer if self._scratch else buffer.copy()) for buffer in buffers)
+        return pa.LargeStringArray.from_buffers(self._count, *kept)
+
+    def _with_room(self, array: NDArray[Any], used: int, wanted: int) -> NDArray[Any]:
+        if used + wanted <= len(array):
+            return array
+        # Sized for the worst case, but only the pages that are written take up memory or disk.
+        size = max(used + wanted, 4 * len(array))
+        larger = self._scratch.zeros(size, array.dtype) if self._scratch else np.empty(size, array.dtype)
+        larger[:used] = array[:used]
+        return larger

@@ -1,6 +1,7 @@
 """The sizes past which a file is refused."""
 
 from graph_kernels.errors import CodedError
+from graph_kernels.formats.scratch import Scratch
 
 # Also keeps positions in a text within 32 bits.
 MAX_FILE_BYTES = 3 << 30
@@ -16,6 +17,12 @@ MAX_NESTING = 200
 MAX_TYPED_CHARACTERS = 1 << 22
 # A few bytes of an NPZ file can ask for this many.
 MAX_UNNAMED_NODES = 1 << 26
+# A streamed file may pass the limits on bytes and cells, up to this many for each byte that was uploaded.
+MAX_GROWTH = 64
+
+
+def raised(limit: int, scratch: Scratch | None) -> int:
+    return max(limit, scratch.allowance) if scratch else limit
 
 
 def check_limit(amount: int, limit: int, what: str) -> None:
@@ -23,6 +30,6 @@ def check_limit(amount: int, limit: int, what: str) -> None:
         raise CodedError("LIMIT_EXCEEDED", f"The limit is {limit:,} {what}, and this input has more.")
 
 
-def check_table_size(rows: int, columns: int) -> None:
+def check_table_size(rows: int, columns: int, scratch: Scratch | None = None) -> None:
     check_limit(columns, MAX_COLUMNS, "columns")
-    check_limit(rows * max(columns, 1), MAX_CELLS, "cells (rows times columns)")
+    check_limit(rows * max(columns, 1), raised(MAX_CELLS, scratch), "cells (rows times columns)")

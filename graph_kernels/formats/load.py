@@ -19,6 +19,7 @@ from graph_kernels.formats.npz import read_npz
 from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.formats.pajek import read_pajek
 from graph_kernels.formats.properties import describe_types
+from graph_kernels.formats.scratch import Scratch
 from graph_kernels.formats.source import Source, open_source
 from graph_kernels.formats.tabular import table_in
 from graph_kernels.formats.typed_edges import read_typed_edges
@@ -58,9 +59,13 @@ def read_graph(
     *,
     nodes_file: tuple[Path, str] | None = None,
     onto: Graph | None = None,
+    scratch: Scratch | None = None,
 ) -> tuple[Graph, Reading]:
-    """Reads the file at `path`, which its user calls `filename`, appended to `onto` if that is given."""
-    source = open_source(path, filename, options)
+    """Reads the file at `path`, which its user calls `filename`, appended to `onto` if that is given.
+
+    With `scratch` the file is streamed, and most of the graph lies on disk.
+    """
+    source = open_source(path, filename, options, scratch)
     reading = source.reading
     if reading.format == "excel":
         book = Workbook(source)
@@ -80,7 +85,7 @@ def read_graph(
     reading.edge_properties = describe_types(parts.edge_properties)
     reading.node_properties = describe_types(parts.node_properties)
     if nodes_file is not None:
-        graph = _with_node_table(graph, nodes_file, options, reading)
+        graph = _with_node_table(graph, nodes_file, options, reading, scratch)
     _note_unused_types(graph, options, reading)
     return _finish(graph, reading)
 
@@ -113,11 +118,15 @@ def _note_unused_types(graph: Graph, options: ReadOptions, reading: Reading) -> 
 
 
 def _with_node_table(
-    graph: Graph, nodes_file: tuple[Path, str], options: ReadOptions, reading: Reading
+    graph: Graph,
+    nodes_file: tuple[Path, str],
+    options: ReadOptions,
+    reading: Reading,
+    scratch: Scratch | None,
 ) -> Graph:
     shared = options.model_dump(include={"encoding", "comments", "decimal"})
     try:
-        source = open_source(*nodes_file, ReadOptions(**shared))
+        source = open_source(*nodes_file, ReadOptions(**shared), scratch)
         if source.reading.format == "excel":
             book = Workbook(source)
             source = book.sheet(book.named(*_NODE_SHEETS) or book.choose(None))

@@ -11,9 +11,10 @@ from graph_kernels.arrays import Floats, Integers
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.directions import add_mirrors
 from graph_kernels.formats.limits import MAX_UNNAMED_NODES, check_limit
+from graph_kernels.formats.long_rows import rows_in
 from graph_kernels.formats.numbers import BadCell, parse_reals
 from graph_kernels.formats.options import Reading
-from graph_kernels.formats.rows import Rows, split_rows
+from graph_kernels.formats.rows import Rows
 from graph_kernels.formats.source import Source
 from graph_kernels.graph.assembly import Parts
 
@@ -33,7 +34,7 @@ def read_matrix_market(source: Source) -> Parts:
         )
         raise CodedError("INVALID_FILE", message)
     layout, field, symmetry = banner.groups()
-    rows = split_rows(source.text, " ", True, Reading(format=""))
+    rows = rows_in(source.text, " ", True, Reading(format=""))
     rows = rows[~rows.opens_with(0, b"%")]
     size = rows.sample[0] if len(rows) else []
     if len(size) != (3 if layout == "coordinate" else 2) or not all(

@@ -10,9 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from graph_kernels.errors import CodedError, quoted
-from graph_kernels.formats.limits import MAX_ARRAYS, MAX_UNPACKED_BYTES, check_limit
+from graph_kernels.formats.limits import MAX_ARRAYS, MAX_UNPACKED_BYTES, check_limit, raised
 from graph_kernels.formats.named_arrays import parts_from_arrays, plain_column, take_column
 from graph_kernels.formats.property_arrays import attach_properties
+from graph_kernels.formats.scratch import Scratch
 from graph_kernels.formats.signatures import unsupported
 from graph_kernels.formats.source import Source
 from graph_kernels.graph.assembly import Parts
@@ -25,9 +26,11 @@ def read_npz(source: Source) -> Parts:
             if not members:
                 raise unsupported("ZIP")
             check_limit(len(members), MAX_ARRAYS, "arrays")
-            check_limit(sum(member.file_size for member in members), MAX_UNPACKED_BYTES, "unpacked bytes")
+            size = sum(member.file_size for member in members)
+            check_limit(size, raised(MAX_UNPACKED_BYTES, source.scratch), "unpacked bytes")
             arrays = {
-                member.filename.removesuffix(".npy"): _read_array(archive, member) for member in members
+                member.filename.removesuffix(".npy"): _read_array(archive, member, source.scratch)
+                for member in members
             }
     except CodedError:
         raise
@@ -49,7 +52,7 @@ def _take_properties(arrays: dict[str, NDArray[Any]], prefix: str) -> dict[str, 
     return {unquote(key.removeprefix(prefix)): take_column(arrays, key, plain_column) for key in keys}
 
 
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, scratch: Scratch | None) -> NDArray[Any]:
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("NumPy does not compress this way")
     with archive.open(member) as stream:
@@ -57,7 +60,7 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[An
         read_header = (
             np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
         )
-        shape, _, dtype = read_header(stream)
+        shape, by_columns, dtype = read_header(stream)
         if dtype.hasobject:
             message = (
                 f"{quoted(member.filename)} holds pickled Python objects, which are never loaded. "
@@ -70,6 +73,10 @@ def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[An
             > member.file_size + (0 in shape) * 2**20
         ):
             raise ValueError(f"{member.filename} is cut short")
-        stream.seek(0)
-        array = np.lib.format.read_array(stream, allow_pickle=False)
+        if scratch and member.file_size > scratch.block_bytes:
+            content = scratch.spooled(iter(lambda: stream.read(1 << 22), b""))
+            array = np.ndarray(shape, dtype, content, order="F" if by_columns else "C")
+        else:
+            stream.seek(0)
+            array = np.lib.format.read_array(stream, allow_pickle=False)
     return array.astype(dtype.newbyteorder("="), copy=False)

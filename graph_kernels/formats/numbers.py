@@ -8,7 +8,7 @@ from graph_kernels.formats.vocabulary import MISSING
 
 _BLANKS = " \u00a0\u202f'"
 _CURRENCIES = "$€£¥₹"
-_PROBED_CELLS = 20
+PROBED_CELLS = 20
 _OTHER_MARK = {".": ",", ",": "."}
 _MISSING = pa.array(sorted(MISSING))
 
@@ -68,7 +68,7 @@ def plain_numerals(cells: pa.Array, decimal: str | None, delimiter: str) -> pa.A
 
 def currency_of(cells: pa.Array) -> str | None:
     """The sign that the first amounts have. Those in another currency then count as no numbers."""
-    first = "".join(cells[:_PROBED_CELLS].drop_null().to_pylist())
+    first = "".join(cells[:PROBED_CELLS].drop_null().to_pylist())
     return next((sign for sign in _CURRENCIES if sign in first), None)
 
 

@@ -11,6 +11,7 @@ from graph_kernels.formats.columns import as_property
 from graph_kernels.formats.dates import parse_dates
 from graph_kernels.formats.endpoints import is_text
 from graph_kernels.formats.lists import parse_lists
+from graph_kernels.formats.long_columns import in_blocks
 from graph_kernels.formats.numbers import (
     BadCell,
     currency_of,
@@ -46,22 +47,20 @@ def read_properties(
 def _read(
     table: Table, column: int, asked: ColumnType | None, options: ReadOptions, reading: Reading
 ) -> pa.Array | None:
-    given, kinds = None, _INFERRED
+    given, kinds, scratch = None, _INFERRED, table.rows.scratch
     if isinstance(table.rows, TypedRows):
         given, kinds = as_property(table.rows.columns[column]), _DATES * table.rows.spells_dates
         if given.null_count == len(given) and not asked:
             return None
         kind = property_type(given.type)
         if kind == asked or (not asked and not (kinds and kind == "text")):
-            return given
+            return scratch.keep(given) if scratch else given
     values, codes = _cells_to_parse(table, column)
     if given is None and not pc.max(pc.binary_length(values)).as_py():
         return None
     try:
         typed = (
-            convert(values, asked, table.delimiter, options)
-            if asked
-            else _infer(values, kinds, table, options)
+            convert_column(values, asked, table, options) if asked else _infer(values, kinds, table, options)
         )
     except BadCell as bad:
         place = table.place(bad.row if codes is None else int((codes == bad.row).argmax()), column)
@@ -77,7 +76,9 @@ def _read(
             )
     elif typed.type == pa.float64() and (sign := currency_of(values)):
         reading.note(f"{quoted(table.names[column], 40)} was read as amounts in {sign}.")
-    return typed if codes is None else typed.take(codes.ravel())
+    if codes is None:
+        return typed
+    return scratch.map(typed.take, codes.ravel()) if scratch else typed.take(codes.ravel())
 
 
 def _cells_to_parse(table: Table, column: int) -> tuple[pa.Array, Indices | None]:
@@ -103,14 +104,14 @@ def _infer(cells: pa.Array, possible: Iterable[ColumnType], table: Table, option
         kinds = []
     for kind in kinds:
         try:
-            typed = convert(cells, kind, table.delimiter, options)
+            typed = convert_column(cells, kind, table, options)
         except BadCell as bad:
             if bad.ambiguous:
                 raise
             continue
         if typed.null_count < len(typed):
             return typed
-    return convert(cells, "text", table.delimiter, options)
+    return convert_column(cells, "text", table, options)
 
 
 def _may_be(cells: pa.Array, kind: ColumnType, table: Table, options: ReadOptions) -> bool:
@@ -124,6 +125,14 @@ def _may_be(cells: pa.Array, kind: ColumnType, table: Table, options: ReadOption
 def _are_digits(cells: pa.Array) -> bool:
     """The usual case of whole numbers, told without a regular expression."""
     return not pc.ascii_is_decimal(cells).false_count and (pc.max(pc.binary_length(cells)).as_py() or 0) <= 18
+
+
+def convert_column(cells: pa.Array, kind: ColumnType, table: Table, options: ReadOptions) -> pa.Array:
+    def at_once(block: pa.Array, settled: ReadOptions) -> pa.Array:
+        return convert(block, kind, table.delimiter, settled)
+
+    scratch = table.rows.scratch
+    return in_blocks(at_once, cells, kind, options, scratch) if scratch else at_once(cells, options)
 
 
 def convert(cells: pa.Array, kind: ColumnType, delimiter: str, options: ReadOptions) -> pa.Array:

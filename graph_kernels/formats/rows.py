@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from graph_kernels.arrays import Bytes, Indices, Integers, Mask, Out
 from graph_kernels.errors import CodedError
-from graph_kernels.formats.interning import SEED, intern
+from graph_kernels.formats.interning import Interner
 from graph_kernels.formats.limits import MAX_CELLS, check_limit, check_table_size
 from graph_kernels.formats.options import Reading
+from graph_kernels.formats.scratch import Scratch
 from graph_kernels.formats.splitting import QUOTE, count_breaks, split
 from graph_kernels.formats.text import Text
 from graph_kernels.jit import kernel
@@ -43,9 +44,15 @@ def _gather(data: Bytes, starts: Indices, ends: Indices, cells: Indices, offsets
     return gathered
 
 
+class UnclosedQuotation(CodedError):
+    position: int
+
+
 class SkippableRows(ABC):
     # What a message calls a row.
     unit = "Line"
+    # Where the rows lie, if they are too many for memory.
+    scratch: Scratch | None = None
 
     @abstractmethod
     def __getitem__(self, kept: Mask) -> Self: ...
@@ -95,11 +102,11 @@ class Rows(SkippableRows):
     def strings(self, column: int) -> pa.Array:
         offsets = np.empty(len(self) + 1, np.int64)
         return _as_arrow(
-            _gather(self.text.data, self.starts, self.ends, self._cells(column), offsets), offsets
+            _gather(self.text.data, self.starts, self.ends, self.cells(column), offsets), offsets
         )
 
     def is_filled(self, column: int) -> Mask:
-        cells = self._cells(column)
+        cells = self.cells(column)
         return self.ends[cells] > self.starts[cells]
 
     def is_left_off(self, column: int) -> Mask:
@@ -107,22 +114,18 @@ class Rows(SkippableRows):
 
     def opens_with(self, column: int, marks: bytes) -> Mask:
         """Which rows have one of `marks` at the start of this column, not counting quoted cells."""
-        data, starts = self.text.data, self.starts[self._cells(column)]
+        data, starts = self.text.data, self.starts[self.cells(column)]
         opens = np.isin(data[starts], list(marks))
         opens[opens] = data[starts[opens] - np.int64(1)] != QUOTE
         return opens
 
     def encode(self, *columns: int) -> tuple[pa.Array, Indices]:
         """The distinct texts of these columns, and each row's indices into them."""
-        cells = self._cells(*columns)
-        codes = np.empty_like(cells)
-        # Sized for the worst case, but only the pages that are written take up memory.
-        names, offsets = np.empty(self.text.stop, np.uint8), np.empty(len(cells) + 1, np.int64)
-        count = intern(self.text.data, self.starts, self.ends, cells, SEED, codes, names, offsets)
-        distinct = _as_arrow(names[: offsets[count]].copy(), offsets[: count + 1].copy())
-        return distinct, codes.reshape(-1, len(columns))
+        interner = Interner()
+        codes = interner.number(self.text.data, self.starts, self.ends, self.cells(*columns))
+        return interner.distinct(), codes.reshape(-1, len(columns))
 
-    def _cells(self, *columns: int) -> Indices:
+    def cells(self, *columns: int) -> Indices:
         cells = np.empty(len(self) * len(columns), np.uint32)
         _pick(self.firsts, self.widths, np.array(columns), len(self.starts) - 1, cells)
         return cells
@@ -145,7 +148,9 @@ def split_rows(text: Text, delimiter: str, allow_comments: bool, reading: Readin
             f"A quotation mark on line {text.line_of(unclosed)} is never closed, or the file is cut short. "
             'Close it, and write a quotation mark inside a quoted cell as "".'
         )
-        raise CodedError("INVALID_FILE", message)
+        error = UnclosedQuotation("INVALID_FILE", message)
+        error.position = unclosed
+        raise error
     if comments:
         reading.skip("comment", comments, text.line_of(first_comment))
     spare = int(firsts[count])

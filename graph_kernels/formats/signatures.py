@@ -27,6 +27,7 @@ FORMAT_NAMES = _by_word(
     }
 )
 BINARY_FORMATS = ("parquet", "arrow", "excel", "npz")
+STREAMED_FORMATS = ("delimited", "parquet", "arrow", "npz", "mtx")
 
 _BY_BYTES = {
     b"\xd0\xcf\x11\xe0": "excel",

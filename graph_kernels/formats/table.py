@@ -13,9 +13,11 @@ from graph_kernels.formats.dialect import detect_delimiter, leading_comments
 from graph_kernels.formats.header import starts_with_header
 from graph_kernels.formats.layout import header_in_comment, take_header, usual_width
 from graph_kernels.formats.limits import check_table_size
+from graph_kernels.formats.long_rows import LongTypedRows, rows_in
 from graph_kernels.formats.margins import without_margins
 from graph_kernels.formats.options import ColumnType, Reading, ReadOptions
-from graph_kernels.formats.rows import Rows, split_rows
+from graph_kernels.formats.rows import Rows
+from graph_kernels.formats.scratch import Scratch
 from graph_kernels.formats.text import Text
 from graph_kernels.formats.typed_rows import TypedRows
 from graph_kernels.formats.vocabulary import MISSING
@@ -80,13 +82,16 @@ def typed_table(
     *,
     unit: str = "Row",
     spells_dates: bool = False,
+    scratch: Scratch | None = None,
 ) -> Table:
     if not columns:
         raise CodedError("INVALID_FILE", "There are no columns: the input is empty.")
     names, arrays = map(list, zip(*columns, strict=True))
-    check_table_size(len(arrays[0]), len(arrays))
+    check_table_size(len(arrays[0]), len(arrays), scratch)
     reading.header = any(names) and not _are_numbered(names)
     rows = TypedRows(arrays, np.arange(1, len(arrays[0]) + 1), unit, spells_dates)
+    if scratch:
+        rows = LongTypedRows(arrays, scratch.keep(pa.array(rows.numbers)).to_numpy(), scratch=scratch)
     return Table(rows, _distinct(names if reading.header else [""] * len(names)), reading.header, "")
 
 
@@ -99,7 +104,7 @@ def read_table(
         text, delimiter = text.after_lines(1), delimiter or excel_hint[1]
     opening = text.opening()
     reading.delimiter = delimiter = delimiter or detect_delimiter(opening)
-    rows = split_rows(text, delimiter, options.comments is not False, reading)
+    rows = rows_in(text, delimiter, options.comments is not False, reading)
     if not len(rows):
         raise CodedError("INVALID_FILE", "There are no rows: the input is empty, or holds only comments.")
     names, rows = take_header(rows, options, reading, is_header)

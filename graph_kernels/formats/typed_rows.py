@@ -50,7 +50,7 @@ class TypedRows(SkippableRows):
         return numbers if np.isfinite(numbers).all() else None
 
     def is_filled(self, column: int) -> Mask:
-        return np.asarray(pc.not_equal(self._names(column), ""))
+        return np.asarray(pc.not_equal(self.names(column), ""))
 
     def is_left_off(self, column: int) -> Mask:
         return np.asarray(self.columns[column].is_null())
@@ -61,14 +61,14 @@ class TypedRows(SkippableRows):
         if not all(
             pa.types.is_integer(a.type) and a.type == arrays[0].type and not a.null_count for a in arrays
         ):
-            arrays = [*map(self._names, columns)]
+            arrays = [*map(self.names, columns)]
         by_row = np.arange(len(self) * len(columns)).reshape(len(columns), -1).T.ravel()
         encoded = pa.concat_arrays(arrays).take(by_row).dictionary_encode()
         return as_text(encoded.dictionary), encoded.indices.to_numpy().view(np.uint32).reshape(
             -1, len(columns)
         )
 
-    def _names(self, column: int) -> pa.Array:
+    def names(self, column: int) -> pa.Array:
         """NaN among reals is a gap, and no name."""
         values = self.columns[column]
         if pa.types.is_floating(values.type):

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from graph_kernels.graph.container import Graph
+from graph_kernels.graph.container import COLUMN_GROUPS, Graph
 
 STORAGE = {"directed": "asymmetric", "undirected": "single", "symmetric": "symmetric"}
 
@@ -115,3 +115,12 @@ def on_each_thread_count(compute):
     finally:
         numba.set_num_threads(before)
     return results
+
+
+def contents(graph):
+    """All that a graph holds, fit for `==`."""
+    fields = {name: value for name, value in vars(graph).items() if name != "derived"}
+    fields |= {group: list(fields[group].items()) for group in COLUMN_GROUPS}
+    return {
+        name: value.tobytes() if isinstance(value, np.ndarray) else value for name, value in fields.items()
+    }
