@@ -47,7 +47,7 @@ class Text:
 
     def after_lines(self, count: int) -> "Text":
         start = self.start
-        ends = re.finditer(rb"\r\n?|\n", self.data.data[start : self.stop])
+        ends = re.finditer(rb"\r\n?|\n|\Z", self.data.data[start : self.stop])
         for _, end in zip(range(count), ends, strict=False):
             start = self.start + end.end()
         return replace(self, start=start)
