@@ -24,7 +24,7 @@ from graph_kernels.errors import CodedError
 from runtime.jobs.records import Call, Owner
 from runtime.scheduling.admission import Admission, Capacity, Lane, Ticket
 from runtime.scheduling.placement import Node, Placement
-from runtime.store import jobs, receipts, sessions
+from runtime.store import jobs, receipts, retention, sessions
 from runtime.store.database import Database, database_url
 from runtime.store.sweep import sweep_blobs, tidy_machine
 from runtime.telemetry import start_telemetry
@@ -195,6 +195,8 @@ class Directory:
     async def _sweep(self) -> None:
         written_before = max(self._server_started_at, time.time() - _STAGING_SECONDS)
         await self._database.write(receipts.expire)
+        expired_before = time.time() - self._settings.retention_seconds
+        await asyncio.to_thread(retention.expire, self._database, self._blobs, expired_before)
         if self._settings.storage_url:
             # The bucket's clock is not ours, so no start of a server shortens the wait.
             await asyncio.to_thread(sweep_blobs, self._database, self._blobs, time.time() - _STAGING_SECONDS)

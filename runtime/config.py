@@ -75,6 +75,7 @@ class Settings(BaseSettings):
     allowed_origins: Names = Field(default_factory=list)
 
     graph_version_history_limit: PositiveInt = 50
+    retention_days: float = Field(90, gt=0, le=1e6)
     session_idle_seconds: PositiveFloat = 300
     # An actor has about 128 MiB to itself, so by default the pool stays under a tenth of the memory.
     max_session_actors: PositiveInt = Field(default_factory=lambda: max(4, _share_of_memory(0.09) // 2**27))
@@ -117,6 +118,10 @@ class Settings(BaseSettings):
         if not self.storage_url:
             return "a folder serves one machine: set GRAPHRAY_STORAGE_URL to an S3-compatible bucket"
         return None
+
+    @property
+    def retention_seconds(self) -> float:
+        return self.retention_days * 24 * 3600
 
     def url(self, replica: int = 0) -> str:
         """Where this machine reaches a replica."""

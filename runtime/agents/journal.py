@@ -4,6 +4,7 @@ The caller holds the session's lock.
 """
 
 import time
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -16,6 +17,7 @@ from runtime.callbacks import outbox
 from runtime.config import Settings
 from runtime.ids import job_id_for, new_id
 from runtime.replies import Reply
+from runtime.sealing import unseal
 from runtime.store import events, history, jobs, ledger, manifests, sessions, tasks, tenants
 from runtime.tools.paging import abridged
 
@@ -71,8 +73,11 @@ def close(
     pushes.notify(connection, settings, task)
     if status not in OPEN:
         _charge(connection, task)
-        if task.callback_url:
-            outbox.enqueue(connection, settings, task.session, task.callback_url, task.shown())
+        if task.callback:
+            # A changed secret key must not keep the task from ending.
+            with suppress(CodedError):
+                url = unseal(settings, task.callback)["url"]
+                outbox.enqueue(connection, settings, task.session, url, task.shown())
     return task
 
 

@@ -51,7 +51,8 @@ class Task:
     # The number and data of the closing event. None while a run is active.
     last_seq: int | None
     outcome: dict[str, Any] | None
-    callback_url: str | None
+    # The sealed URL.
+    callback: str | None
     steps: int
     input_tokens: int
     output_tokens: int
@@ -60,7 +61,7 @@ class Task:
 
     def shown(self) -> dict[str, Any]:
         # A callback's URL may hold a secret.
-        hidden = ("session", "outcome", "callback_url")
+        hidden = ("session", "outcome", "callback")
         fields = {name: value for name, value in vars(self).items() if name not in hidden}
         return {**fields, "session_id": self.session.id, **(self.outcome or {})}
 

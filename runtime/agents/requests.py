@@ -26,6 +26,7 @@ from runtime.config import Settings
 from runtime.ids import digest, new_id
 from runtime.registry.resolution import NO_MODEL, ResolvedAgent, resolve_agent
 from runtime.replies import parse
+from runtime.sealing import seal
 from runtime.store import events, history, ledger, sessions, tasks, tenants
 from runtime.telemetry import traceparent
 from runtime.tenancy.scope import SessionKey
@@ -68,7 +69,7 @@ def hear(
     agent_name = waiting.agent_name if waiting else said.agent_name or own_agent
     agent = resolve_agent(connection, settings, session.scope, agent_name)
     if waiting:
-        turn = _resume(connection, catalog, waiting, agent, said)
+        turn = _resume(connection, settings, catalog, waiting, agent, said)
     elif said.decisions:
         raise CodedError("NOTHING_TO_RESUME", "No task of this session is waiting for a decision.")
     else:
@@ -114,7 +115,7 @@ def _begin(
     calls = _direct_calls(said.content) if agent.kind == "direct" and said.content else ()
     task_id = new_id("task")
     run = _add_run(connection, session, task_id, agent, said)
-    details = {"task_id": task_id, "agent_name": agent.name, "callback_url": said.callback_url}
+    details = {"task_id": task_id, "agent_name": agent.name, "callback": _sealed_callback(settings, said)}
     task = tasks.insert(connection, session, **details, **run)
     message = Message(role="user", message_id=said.message_id, content=said.content)
     history.add(connection, session, task_id, task.first_seq, message)
@@ -128,6 +129,11 @@ def _begin(
     return Turn(task, task.first_seq - 1)
 
 
+def _sealed_callback(settings: Settings, said: Said) -> str | None:
+    """Such URLs often hold a secret."""
+    return said.callback_url and seal(settings, {"url": said.callback_url})
+
+
 def _direct_calls(content: str) -> tuple[ToolCall, ...]:
     try:
         calls = parse(DirectCalls, orjson.loads(content)).calls
@@ -138,7 +144,12 @@ def _direct_calls(content: str) -> tuple[ToolCall, ...]:
 
 
 def _resume(
-    connection: sa.Connection, catalog: Catalog, task: Task, agent: ResolvedAgent, said: Said
+    connection: sa.Connection,
+    settings: Settings,
+    catalog: Catalog,
+    task: Task,
+    agent: ResolvedAgent,
+    said: Said,
 ) -> Turn:
     waiting = {call["tool_call_id"]: call["name"] for call in (task.outcome or {})["tool_calls"]}
     decisions = said.decisions or _as_answers(task, waiting, said.content)
@@ -155,7 +166,11 @@ def _resume(
     after_seq = run.pop("first_seq") - 1
     verdicts = [{"tool": waiting[each.tool_call_id], "decision": each.decision} for each in decisions]
     ledger.record(connection, task.session.scope, "decide", task_id=task.task_id, decisions=verdicts)
-    cleared = {"last_seq": None, "outcome": None, "callback_url": said.callback_url or task.callback_url}
+    cleared = {
+        "last_seq": None,
+        "outcome": None,
+        "callback": _sealed_callback(settings, said) or task.callback,
+    }
     return Turn(tasks.update(connection, task.task_id, **cleared, **run), after_seq)
 
 

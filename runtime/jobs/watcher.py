@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
+from graph_kernels.errors import CodedError
 from runtime.store import events, sessions
 from runtime.store.database import Database, StoreUnavailable
 from runtime.tenancy.scope import SessionKey
@@ -23,9 +24,19 @@ _SILENCE_SECONDS = 60
 
 def read_events(store: sa.Connection, session: SessionKey, after_seq: int, limit: int) -> list[events.Event]:
     page = events.after(store, session, after_seq, limit)
-    if not page:
-        sessions.get(store, session)
+    check_cursor(after_seq, page[0]["seq"] - 1 if page else sessions.get(store, session).last_seq)
     return page
+
+
+def earliest_cursor(store: sa.Connection, session: SessionKey) -> int:
+    page = events.after(store, session, 0, 1)
+    return int(page[0]["seq"] - 1 if page else sessions.get(store, session).last_seq)
+
+
+def check_cursor(after_seq: int, earliest: int) -> None:
+    if after_seq < earliest:
+        message = f"Events up to {earliest} have expired (GRAPHRAY_RETENTION_DAYS). Ask for later ones."
+        raise CodedError("EVENTS_EXPIRED", message)
 
 
 class Watcher:

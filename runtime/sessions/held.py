@@ -1,6 +1,7 @@
 """What a session's owner holds: its manifest, its mapped graphs, and the right to write to its store."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Concatenate
@@ -40,7 +41,9 @@ class HeldSession:
                 context = Context(self.graphs, session.id, self.manifest)
                 return Reply.of(request.tool.function(context, request.arguments))
         key = request.cache_key(self.manifest) if request.call.use_cache else None
-        earlier = await self.services.database.read(jobs.cached_reply, session, key) if key else None
+        # An answer must not name a result that is about to expire.
+        since = time.time() - self.services.settings.retention_seconds / 2
+        earlier = await self.services.database.read(jobs.cached_reply, session, key, since) if key else None
         if earlier is None:
             return None
         fields = earlier.json()

@@ -60,6 +60,7 @@ class Blob:
     size: int
     # Another blob that must be kept for as long as this one is.
     needs: str | None = None
+    expires: bool = False
 
 
 @dataclass
@@ -75,6 +76,8 @@ class Changes:
     workspace: str | None = None
     asset: AssetChange | None = None
     artifacts: list[Artifact] = field(default_factory=list)
+    # Results that must now be kept for as long as the session.
+    cited: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

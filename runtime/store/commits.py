@@ -126,8 +126,10 @@ def finish(
     stored = list(outcome.changes.blobs)
     if len(outcome.reply.body) > _FREE_REPLY_BYTES:
         # It lies in the job's row and not in a file, but counts towards the quota all the same.
-        stored.append(Blob(job.id, len(outcome.reply.body)))
+        stored.append(Blob(job.id, len(outcome.reply.body), expires=True))
     saved = manifests.save(connection, session.id, commit.old, commit.new, stored)
+    if outcome.changes.cited:
+        manifests.exempt_from_retention(connection, session.id, outcome.changes.cited)
     if change := outcome.changes.asset:
         saved = saved._replace(
             added_bytes=saved.added_bytes + assets.apply(connection, session.scope, change)

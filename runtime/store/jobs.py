@@ -22,7 +22,9 @@ _OWN = (
     jobs.c.user == sa.bindparam("user"),
 )
 _SELECT = sa.select(jobs).where(jobs.c.id == sa.bindparam("job"), *_OWN)
-_CACHED = sa.select(jobs.c.reply_body).where(jobs.c.cache_key == sa.bindparam("key"), *_OWN).limit(1)
+_CACHED = sa.select(jobs.c.reply_body).where(
+    jobs.c.cache_key == sa.bindparam("key"), jobs.c.finished_at > sa.bindparam("since"), *_OWN
+)
 _UNFINISHED = sa.select(jobs, calls.c.call).join_from(calls, jobs, calls.c.job_id == jobs.c.id)
 _UNFINISHED_HERE = _UNFINISHED.where(calls.c.session_id == sa.bindparam("session"))
 _BACKLOG = sa.select(
@@ -94,8 +96,10 @@ def page(
     return [_job(row) for row in rows], total
 
 
-def cached_reply(connection: sa.Connection, session: SessionKey, cache_key: str) -> Reply | None:
-    body = connection.scalar(_CACHED, {"key": cache_key, **_own(session)})
+def cached_reply(
+    connection: sa.Connection, session: SessionKey, cache_key: str, since: float
+) -> Reply | None:
+    body = connection.scalar(_CACHED, {"key": cache_key, "since": since, **_own(session)})
     return Reply(200, body) if body else None
 
 

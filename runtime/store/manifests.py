@@ -1,5 +1,6 @@
 """Reads and writes a session's versions, files and the register of its blobs."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -47,7 +48,7 @@ def save(
 ) -> Saved:
     here = {"session_id": session_id}
     for blob in staged:
-        connection.execute(_INSERT_BLOB, here | asdict(blob))
+        _register(connection, session_id, blob)
     if new.head != old.head:
         pointers = {"head": new.head, "active_version": new.active, "next_version": new.next_version}
         connection.execute(_UPDATE_SESSION, {"session": session_id, **pointers})
@@ -68,20 +69,30 @@ def save(
         connection.execute(_UPDATE_SESSION, {"session": session_id, "workspace": new.workspace})
         unused += filter(None, [old.workspace])
 
-    freed = _forget(connection, session_id, unused) if unused else {}
+    freed = forget(connection, session_id, unused) if unused else {}
     return Saved(sum(blob.size for blob in staged) - sum(freed.values()), list(freed))
 
 
 def register_bytes(connection: sa.Connection, session_id: str, name: str, size: int) -> None:
     """Data that lies in rows, not in a file. Like a blob's, its size is given back with the session."""
-    connection.execute(_INSERT_BLOB, {"session_id": session_id, **asdict(Blob(name, size))})
+    _register(connection, session_id, Blob(name, size))
+
+
+def _register(connection: sa.Connection, session_id: str, blob: Blob) -> None:
+    row = {"session_id": session_id, "name": blob.name, "size": blob.size, "needs": blob.needs}
+    connection.execute(_INSERT_BLOB, row | {"ageing_since": time.time() if blob.expires else None})
+
+
+def exempt_from_retention(connection: sa.Connection, session_id: str, names: list[str]) -> None:
+    named = blobs.update().where(blobs.c.session_id == session_id, blobs.c.name.in_(names))
+    connection.execute(named.values(ageing_since=None))
 
 
 def blob_names(connection: sa.Connection, session_id: str) -> set[str]:
     return set(connection.scalars(sa.select(blobs.c.name).where(blobs.c.session_id == session_id)))
 
 
-def _forget(connection: sa.Connection, session_id: str, names: list[str]) -> dict[str, int]:
+def forget(connection: sa.Connection, session_id: str, names: list[str]) -> dict[str, int]:
     own = blobs.c.session_id == session_id
     needed = set(connection.scalars(sa.select(blobs.c.needs).distinct().where(own, blobs.c.needs.in_(names))))
     statement = blobs.delete().where(own, blobs.c.name.in_(set(names) - needed))

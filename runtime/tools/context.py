@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -133,7 +134,7 @@ class Context:
         names = names_blob(self.manifest.version(evidence.graph_version).snapshot_id)
         about = {"evidence": evidence.model_dump(), **origin(tool, arguments, result)}
         write_table(self.blobs.path_to_stage(self.session_id, result_id), table, names, about)
-        self.changes.blobs.append(self.blobs.seal(self.session_id, result_id, needs=names))
+        self.changes.blobs.append(replace(self.blobs.seal(self.session_id, result_id, names), expires=True))
 
     def stage_artifact(
         self, name: str, media_type: str, content: bytes | Callable[[Path], object]

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Header
+from fastapi import APIRouter, Header, Query
 from sse_starlette import EventSourceResponse
 from starlette.requests import Request
 from starlette.responses import Response
@@ -12,9 +12,8 @@ from starlette.responses import Response
 from runtime.faults import explain
 from runtime.jobs import watcher
 from runtime.replies import Reply
-from runtime.store import sessions
 from runtime.store.events import Event
-from serve_app.http.wire import Offset, PageSize, backend_of, caller_of, claimed_scope, session_of, success
+from serve_app.http.wire import PageSize, backend_of, caller_of, claimed_scope, session_of, success
 
 _HEARTBEAT_SECONDS = 15
 _STALLED_READER_SECONDS = 60
@@ -29,15 +28,16 @@ router = APIRouter(tags=["events"])
 async def read_events(
     request: Request,
     session_id: str,
-    after_seq: Offset = 0,
+    after_seq: Annotated[int | None, Query(ge=0, le=2**53)] = None,
     limit: PageSize = 1000,
     last_event_id: LastEventId = None,
 ) -> Response:
     """With `Accept: text/event-stream`, replays the log and then follows it."""
     backend, session = backend_of(request), session_of(request, session_id)
-    cursor = after_seq if last_event_id is None else last_event_id
+    earliest = await backend.database.peek(watcher.earliest_cursor, session)
+    cursor = next(given for given in (last_event_id, after_seq, earliest) if given is not None)
+    watcher.check_cursor(cursor, earliest)
     if wants_stream(request):
-        await backend.database.peek(sessions.get, session)
         return stream_of(request, backend.tools.watcher.follow(session, cursor))
     page = await backend.database.read(watcher.read_events, session, cursor, limit + 1)
     return success({"events": page[:limit], "truncated": len(page) > limit})

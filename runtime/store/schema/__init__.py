@@ -99,6 +99,8 @@ blobs = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     required("size", sa.BigInteger),
     sa.Column("needs", sa.Text),
+    # Null for a blob that no retention period applies to.
+    sa.Column("ageing_since", sa.Double),
 )
 
 # A job's row is also the receipt of its commit.

@@ -17,7 +17,7 @@ tasks = sa.Table(
     required("first_seq", sa.BigInteger),
     sa.Column("last_seq", sa.BigInteger),
     sa.Column("outcome", sa.JSON),
-    sa.Column("callback_url", sa.Text),
+    sa.Column("callback", sa.Text),
     required("steps", sa.Integer),
     required("input_tokens", sa.BigInteger),
     required("output_tokens", sa.BigInteger),

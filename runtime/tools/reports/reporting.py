@@ -56,6 +56,7 @@ def create_analysis_report(context: Context, arguments: ReportArguments) -> Repo
 
     ids = dict.fromkeys(arguments.result_ids)
     sources = [open_source(context.blobs, context.session_id, result_id) for result_id in ids]
+    context.changes.cited += ids
     title = arguments.title or shown(arguments.analysis_goal, 120)
 
     def build(rows: int) -> Report:

@@ -176,7 +176,7 @@ def upgrade() -> None:
         sa.Column("first_seq", sa.BigInteger(), nullable=False),
         sa.Column("last_seq", sa.BigInteger(), nullable=True),
         sa.Column("outcome", sa.JSON(), nullable=True),
-        sa.Column("callback_url", sa.Text(), nullable=True),
+        sa.Column("callback", sa.Text(), nullable=True),
         sa.Column("steps", sa.Integer(), nullable=False),
         sa.Column("input_tokens", sa.BigInteger(), nullable=False),
         sa.Column("output_tokens", sa.BigInteger(), nullable=False),
@@ -188,6 +188,7 @@ def upgrade() -> None:
     op.create_index("tasks_by_scope", "tasks", ["tenant", "user", "created_at"])
     op.create_index("tasks_by_session", "tasks", ["session_id", "first_seq"])
     op.create_index("tasks_by_status", "tasks", ["status", "tenant"])
+    op.add_column("blobs", sa.Column("ageing_since", sa.Double(), nullable=True))
     op.add_column("events", sa.Column("run_id", sa.Text(), nullable=True))
     op.add_column("files", sa.Column("earlier_parts", sa.Text(), nullable=True))
     op.add_column("files", sa.Column("promised_size", sa.BigInteger(), nullable=True))
