@@ -1,6 +1,5 @@
 """The command line."""
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,13 +8,36 @@ from typing import Annotated
 import typer
 
 from graph_kernels.errors import CodedError
+from graphray.commands import analyze, call, chat, records
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (analyze.analyze, call.call, call.tools, chat.chat):
+    app.command()(command)
+for name in ("sessions", "jobs", "keys"):
+    app.add_typer(getattr(records, name), name=name)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"graphray {version('graphray')}")
+        raise typer.Exit
 
 
 @app.callback()
-def main() -> None:
-    """Graph analysis on Ray, over HTTP and MCP."""
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Graph analysis on Ray, for people, programs and agents. To begin: graphray analyze les_miserables"""
 
 
 @app.command()
@@ -50,6 +72,8 @@ def mcp(
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
 ) -> None:
     """Speak MCP on stdio, for the server at GRAPHRAY_URL or a local one, which is started if need be."""
+    import asyncio
+
     from graphray.bridge.stdio import run_bridge
     from runtime.config import load_settings
 

@@ -9,7 +9,8 @@ from contextlib import suppress
 from actors.installation import Installation
 from actors.launcher import check_ports, embedded_ray
 from runtime.config import Settings
-from runtime.data_folder import address_path, admin_key, admin_key_path, claimed, drop_doubtful_cache
+from runtime.data_folder import admin_key, claimed, drop_doubtful_cache
+from runtime.locations import address_path, admin_key_path
 from runtime.store.migrate import prepare_store
 from runtime.workspace.sandbox import unavailable_because
 

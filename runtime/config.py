@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import platformdirs
 import psutil
 from pydantic import (
     AfterValidator,
@@ -23,6 +22,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from graph_kernels.errors import CodedError
+from runtime.locations import DEFAULT_HOST, DEFAULT_PORT, default_data_dir, local_url
 from runtime.replies import invalid_arguments
 from runtime.tenancy.quotas import Quotas
 from runtime.tenancy.scope import ScopeName
@@ -58,12 +58,10 @@ class Settings(BaseSettings):
     )
 
     config: Path | None = None
-    host: str = "127.0.0.1"
-    port: int = Field(8765, ge=1, le=65535)
+    host: str = DEFAULT_HOST
+    port: int = Field(DEFAULT_PORT, ge=1, le=65535)
     replicas: int = Field(1, ge=1, le=64)
-    data_dir: Annotated[Path, AfterValidator(_absolute)] = Field(
-        default_factory=lambda: platformdirs.user_data_path("graphray")
-    )
+    data_dir: Annotated[Path, AfterValidator(_absolute)] = Field(default_factory=default_data_dir)
     database_url: SecretStr | None = None
     storage_url: SecretStr | None = None
     # Of the Ray cluster to join.
@@ -125,8 +123,7 @@ class Settings(BaseSettings):
 
     def url(self, replica: int = 0) -> str:
         """Where this machine reaches a replica."""
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-        return f"http://{f'[{host}]' if ':' in host else host}:{self.port + replica}"
+        return local_url(self.host, self.port + replica)
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from graph_kernels.errors import CodedError
 from runtime.config import Settings
+from runtime.locations import admin_key_path
 from runtime.store.blobs import sync
 from runtime.tenancy.administration import new_secret
 
@@ -39,15 +40,6 @@ def is_claimed(data_dir: Path) -> bool:
     with suppress(CodedError), claimed(data_dir, patience=0):
         return False
     return True
-
-
-def address_path(data_dir: Path) -> Path:
-    """Holds the URL of the folder's latest server."""
-    return data_dir / "server.url"
-
-
-def admin_key_path(data_dir: Path) -> Path:
-    return data_dir / "admin.key"
 
 
 def admin_key(settings: Settings) -> str:

@@ -11,12 +11,9 @@ import httpx2
 
 from graph_kernels.errors import CodedError, quoted
 from graphray.bridge.requests import answer_of
+from graphray.client.sources import names_files
 
 _CHUNK_BYTES = 2**20
-
-
-def names_files(argument: str) -> bool:
-    return argument.endswith(("filename", "filenames"))
 
 
 class LocalFiles:

@@ -9,9 +9,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from runtime.agents.records import MAX_CALLS, NamedCall
+from runtime.ids import digest, job_id_for
 from runtime.store import sessions
 from runtime.tools.catalog import find_tool, listed
-from runtime.tools.declaration import Arguments
+from runtime.tools.declaration import Arguments, Tool
 from runtime.tools.fields import Real
 from runtime.tools.toolsets import toolset_of
 from serve_app.http.wire import (
@@ -49,7 +50,9 @@ async def call_tool(request: Request) -> Response:
     request.scope["graphray.route"] = CALL_PATH.replace("{tool}", tool.name)
     body = await body_of(request, ToolCall)
     session = session_of(request, request.path_params["session_id"])
-    options = call_options(request, deadline_seconds=body.deadline_seconds)
+    call_id = request.headers.get("call-id")
+    job_id = job_id_for(session, digest(call_id, tool.name, body.arguments)) if call_id else None
+    options = call_options(request, deadline_seconds=body.deadline_seconds, job_id=job_id)
     return respond(await tools.call(session, tool, body.arguments, options))
 
 
@@ -68,22 +71,27 @@ async def call_batch(request: Request, session_id: str) -> Response:
     return success({"results": [orjson.Fragment(reply.body) for reply in replies]})
 
 
+def _describe(tool: Tool) -> dict[str, Any]:
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "input_schema": tool.input_schema,
+        "output_schema": tool.output_schema,
+        "reads": tool.reads,
+        "writes": tool.writes,
+        "barrier": tool.barrier,
+        "background": tool.background,
+        "cost": tool.cost,
+        "toolset": toolset_of(tool),
+        "parallel_edges": tool.parallel_edges,
+    }
+
+
 @router.get("/tools")
-async def list_tools(request: Request) -> Response:
-    described = [
-        {
-            "name": tool.name,
-            "description": tool.description,
-            "input_schema": tool.input_schema,
-            "output_schema": tool.output_schema,
-            "reads": tool.reads,
-            "writes": tool.writes,
-            "barrier": tool.barrier,
-            "background": tool.background,
-            "cost": tool.cost,
-            "toolset": toolset_of(tool),
-            "parallel_edges": tool.parallel_edges,
-        }
-        for tool in listed(backend_of(request).tools.catalog)
-    ]
-    return success({"tools": described})
+async def list_tools(request: Request, name: str | None = None) -> Response:
+    """With `name`, only that tool, and with the bounds and descriptions that the list leaves out."""
+    catalog = backend_of(request).tools.catalog
+    if name is None:
+        return success({"tools": [_describe(tool) for tool in listed(catalog)]})
+    tool = find_tool(catalog, name)
+    return success({"tools": [_describe(tool) | {"input_schema": tool.full_input_schema}]})
