@@ -3,7 +3,7 @@
 import os
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Mapping
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, overload
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from graphray.client.client import AsyncClient
 from graphray.client.jobs import AsyncJob
@@ -39,30 +39,19 @@ def _iterate(events: AsyncGenerator[Event, None]) -> Generator[Event, None, None
         _run(events.aclose())
 
 
-@overload
-def _blocking(method: Method[Given, Awaited[AsyncResult]]) -> "Method[Given, Result]": ...  # type: ignore[overload-overlap]
-@overload
-def _blocking(method: Method[Given, Awaited[AsyncSession] | AsyncSession]) -> "Method[Given, Session]": ...  # type: ignore[overload-overlap]
-@overload
-def _blocking(method: Method[Given, Awaited[AsyncJob] | AsyncJob]) -> "Method[Given, Job]": ...  # type: ignore[overload-overlap]
-@overload
-def _blocking(method: Method[Given, Awaited[AsyncTurn]]) -> "Method[Given, Turn]": ...  # type: ignore[overload-overlap]
-@overload
-def _blocking(
-    method: Method[Given, AsyncGenerator[Event, None]],
-) -> Method[Given, Generator[Event, None, None]]: ...
-@overload
-def _blocking(method: Method[Given, Awaited[Value]]) -> Method[Given, Value]: ...
-def _blocking(method: Callable[..., Any]) -> Callable[..., Any]:
+def _giving(twin: Callable[[Any], Value], method: Method[Given, Any]) -> Method[Given, Value]:
+    """The method of the asynchronous class, with what it returns made into a `twin`."""
+
     @wraps(method)
-    def blocking(self: Any, /, *values: Any, **named: Any) -> Any:
+    def blocking(self: Any, /, *values: Given.args, **named: Given.kwargs) -> Value:
         answer = method(self._async, *values, **named)
-        answer = _run(answer) if isinstance(answer, Coroutine) else answer
-        if isinstance(answer, AsyncGenerator):
-            return _iterate(answer)
-        return _TWINS[type(answer)](answer) if type(answer) in _TWINS else answer
+        return twin(_run(answer) if isinstance(answer, Coroutine) else answer)
 
     return blocking
+
+
+def _blocking(method: Method[Given, Awaited[Value]]) -> Method[Given, Value]:
+    return _giving(lambda value: value, method)
 
 
 class Result(Reply):
@@ -90,7 +79,11 @@ class Job:
 
     info = _blocking(AsyncJob.info)
     cancel = _blocking(AsyncJob.cancel)
-    result = _blocking(AsyncJob.result)
+    result = _giving(Result, AsyncJob.result)
+
+
+def _turn(twin: AsyncTurn) -> "Turn":
+    return Turn(twin)
 
 
 class Turn(Transcript):
@@ -103,9 +96,13 @@ class Turn(Transcript):
         """The replies to the agent's calls, those that failed included."""
         return [Result(result) for result in self._async.results]
 
-    resume = _blocking(AsyncTurn.resume)
-    approve = _blocking(AsyncTurn.approve)
-    reject = _blocking(AsyncTurn.reject)
+    resume = _giving(_turn, AsyncTurn.resume)
+    approve = _giving(_turn, AsyncTurn.approve)
+    reject = _giving(_turn, AsyncTurn.reject)
+
+
+def _session(twin: AsyncSession) -> "Session":
+    return Session(twin)
 
 
 class Session(Tools[Result]):
@@ -118,14 +115,14 @@ class Session(Tools[Result]):
     def __repr__(self) -> str:
         return repr(self._async)
 
-    call = _blocking(AsyncSession.call)
-    start = _blocking(AsyncSession.start)
-    job = _blocking(AsyncSession.job)
-    using = _blocking(AsyncSession.using)
+    call = _giving(Result, AsyncSession.call)
+    start = _giving(Job, AsyncSession.start)
+    job = _giving(Job, AsyncSession.job)
+    using = _giving(_session, AsyncSession.using)
     info = _blocking(AsyncSession.info)
     update = _blocking(AsyncSession.update)
     delete = _blocking(AsyncSession.delete)
-    load = _blocking(AsyncSession.load)
+    load = _giving(Result, AsyncSession.load)
     upload = _blocking(AsyncSession.upload)
     files = _blocking(AsyncSession.files)
     artifacts = _blocking(AsyncSession.artifacts)
@@ -134,10 +131,10 @@ class Session(Tools[Result]):
     to_pandas = _blocking(AsyncSession.to_pandas)
     to_networkx = _blocking(AsyncSession.to_networkx)
     to_pyg = _blocking(AsyncSession.to_pyg)
-    chat = _blocking(AsyncSession.chat)
-    resume = _blocking(AsyncSession.resume)
-    stream = _blocking(AsyncSession.stream)
-    events = _blocking(AsyncSession.events)
+    chat = _giving(Turn, AsyncSession.chat)
+    resume = _giving(Turn, AsyncSession.resume)
+    stream = _giving(_iterate, AsyncSession.stream)
+    events = _giving(_iterate, AsyncSession.events)
     pending = _blocking(AsyncSession.pending)
     messages = _blocking(AsyncSession.messages)
     cancel = _blocking(AsyncSession.cancel)
@@ -183,8 +180,8 @@ class Client:
         self.close()
 
     close = _blocking(AsyncClient.close)
-    create_session = _blocking(AsyncClient.create_session)
-    session = _blocking(AsyncClient.session)
+    create_session = _giving(Session, AsyncClient.create_session)
+    session = _giving(Session, AsyncClient.session)
     sessions = _blocking(AsyncClient.sessions)
     tools = _blocking(AsyncClient.tools)
     tool = _blocking(AsyncClient.tool)
@@ -192,11 +189,3 @@ class Client:
     keys = _blocking(AsyncClient.keys)
     revoke_key = _blocking(AsyncClient.revoke_key)
     request = _blocking(AsyncClient.request)
-
-
-_TWINS: dict[type, Callable[[Any], Any]] = {
-    AsyncSession: Session,
-    AsyncResult: Result,
-    AsyncJob: Job,
-    AsyncTurn: Turn,
-}

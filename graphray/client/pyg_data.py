@@ -42,21 +42,22 @@ def write(data: Any) -> bytes:
     left_out = []
     for key, array in given.items():
         kind = _kind(data, key, array)
+        name = _KEYS.get(key, "")
+        if name.startswith("edge") != (kind == "edge") or (key in _MASKS and array.ndim > 1):
+            name = ""
+        name = name or f"{kind}_property.{quote(key, safe='')}"
+        if kind and array.dtype.hasobject and array.ndim == 1:
+            array, gaps = _without_gaps(array.tolist())
+            arrays |= {} if array.dtype.hasobject else {f"missing.{name}": gaps}
         if _SPLIT.fullmatch(key) and array.dtype.kind in "iu":
             is_pairs = array.ndim == 2 and key.removesuffix("_neg").endswith("_index")
             # The server turns only those whose names end in edge_index.
             arrays[f"split_{key}"] = array.T if is_pairs and not _is_turned(key) else array
         elif kind is None or array.dtype.hasobject or array.ndim > 2:
             left_out.append(key)
-        elif (
-            key in _KEYS
-            and not (key in _MASKS and array.ndim > 1)
-            and _KEYS[key].startswith("edge") == (kind == "edge")
-        ):
-            arrays[_KEYS[key]] = array
         else:
-            arrays[f"{kind}_property.{quote(key, safe='')}"] = array
-            types[kind] |= {key: "text"} if array.dtype.kind == "U" else {}
+            arrays[name] = array
+            types[kind] |= {key: "text"} if array.dtype.kind == "U" and "." in name else {}
     if left_out:
         message = f"Left out, as holding no value or row for each node or edge: {', '.join(left_out)}."
         warnings.warn(message, stacklevel=2)
@@ -74,6 +75,12 @@ def _array(value: Any) -> np.ndarray:
         return np.asarray(value)
     except (ValueError, TypeError):
         return np.array(None)
+
+
+def _without_gaps(values: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    filler = next((value for value in values if value is not None), 0)
+    gaps = np.array([value is None for value in values])
+    return _array([filler if value is None else value for value in values]), gaps
 
 
 def _kind(data: Data, key: str, array: np.ndarray) -> str | None:

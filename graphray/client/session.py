@@ -12,6 +12,7 @@ from graphray.client.jobs import AsyncJob, Call, CallOptions
 from graphray.client.progress import is_notebook
 from graphray.client.results import AsyncResult
 from graphray.client.tools import Tools
+from graphray.client.transport import Value
 from graphray.client.turns import AsyncTurn, Decide, Event, PendingCall, decision_on, follow, pending_calls
 from graphray.client.wire import Fields, Wire, new_token, route, to_json
 
@@ -73,7 +74,7 @@ class AsyncSession(Tools[Coroutine[Any, Any, AsyncResult]]):
     async def info(self) -> Fields:
         return await self.wire.json("GET", self.path)
 
-    async def update(self, **details: Any) -> Fields:
+    async def update(self, /, **details: Any) -> Fields:
         """Sets `title` or `metadata`."""
         return await self.wire.json("PATCH", self.path, details)
 
@@ -82,7 +83,7 @@ class AsyncSession(Tools[Coroutine[Any, Any, AsyncResult]]):
         await self.wire.json("DELETE", self.path)
 
     async def load(
-        self, source: Any, *, nodes: Any = None, directed: bool | None = None, **options: Any
+        self, /, source: Any, *, nodes: Any = None, directed: bool | None = None, **options: Any
     ) -> AsyncResult:
         """Makes a graph, as a new version.
 
@@ -160,8 +161,8 @@ class AsyncSession(Tools[Coroutine[Any, Any, AsyncResult]]):
         return await self._exported("npz", results, graph_version, read)
 
     async def _exported(
-        self, file_format: str, results: Results | None, graph_version: int | None, read: Callable[..., Any]
-    ) -> Any:
+        self, file_format: str, results: Results | None, graph_version: int | None, read: Callable[..., Value]
+    ) -> Value:
         export = await self.call(
             "export_graph",
             format=file_format,
@@ -177,8 +178,7 @@ class AsyncSession(Tools[Coroutine[Any, Any, AsyncResult]]):
         finally:
             for artifact_id in ids:
                 await self._discard("artifacts", artifact_id)
-        converted: Any = await self.wire.transport.compute(read, *contents)
-        return converted
+        return await self.wire.transport.compute(read, *contents)
 
     async def chat(
         self,

@@ -84,9 +84,7 @@ async def upload(wire: Wire, path: str, source: Upload) -> Fields:
         for offset in range(0, max(size, 1), PART_BYTES):
             end = min(size, offset + PART_BYTES)
             headers = {**_PATIENT, "Content-Length": str(end - offset), "Upload-Length": str(size)}
-            # A PUT can be repeated as it is, which spares the server the hash that a key needs.
-            if offset:
-                headers |= {"Upload-Offset": str(offset), "Idempotency-Key": new_token()}
+            headers |= {"Upload-Offset": str(offset), "Idempotency-Key": new_token()}
             response = await wire.send(
                 "PATCH" if offset else "PUT",
                 path,

@@ -49,7 +49,7 @@ def analyze(
         _check(None if is_built_in or file == "-" else Path(file), nodes, html, picture)
         if is_built_in and (words or nodes or directed is not None):
             raise CodedError("INVALID_ARGUMENT", "A built-in graph takes no options for reading.")
-        options = {"directed": directed} | parse(client, "load_graph_from_upload", words)
+        options: dict[str, Any] = {"directed": directed} | parse(client, "load_graph_from_upload", words)
         nodes = options.pop("nodes_filename", nodes)
         name = "standard input" if file == "-" else cell(Path(file).name)[:150]
         with shell.undone_on_failure(client.create_session(name)) as session:

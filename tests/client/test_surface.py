@@ -12,7 +12,6 @@ import pytest
 import graphray
 from graph_kernels.errors import CodedError
 from graphray import AsyncClient, Client, GraphrayError, Session, signatures
-from graphray.client.blocking import _TWINS
 from graphray.client.results import Reply
 from graphray.commands.arguments import parse
 from graphray.target import Home, Target
@@ -51,8 +50,8 @@ def test_the_two_clients_offer_the_same():
     def offered(kind):
         return {name for name in dir(kind) if not name.startswith("_")}
 
-    for asynchronous, blocking in {**_TWINS, AsyncClient: Client}.items():
-        assert offered(asynchronous) == offered(blocking)
+    for name in ("Client", "Session", "Result", "Job", "Turn"):
+        assert offered(getattr(graphray, f"Async{name}")) == offered(getattr(graphray, name))
     assert inspect.signature(Client) == inspect.signature(AsyncClient)
     assert all(getattr(graphray, name).__name__ == name for name in graphray.__all__)
 

@@ -107,9 +107,10 @@ def test_a_stream_that_breaks_at_every_event_loses_and_repeats_nothing(server, a
     prompt = model.script(["Lo", 0.05, CUT], ["Looking. ", Call("node_centrality")], ["It ", 0.05, "is c."])
     with relay(server.port, break_after_an_event) as url, Client(url, api.key) as unlucky:
         turn = unlucky.session(session.id).chat(prompt)
+        assert len(turn.results[0].to_arrow()) == 5
     with closing(client.session(session.id).events(turn.events[0].seq - 1)) as events:
         assert turn.events == list(islice(events, len(turn.events)))
-    assert (turn.status, turn.content, len(turn.results[0].to_arrow())) == ("done", "It is c.", 5)
+    assert (turn.status, turn.content) == ("done", "It is c.")
     assert len(model.requests[prompt]) == 3
 
 

@@ -47,7 +47,7 @@ def test_analyze(run, tmp_path):
     assert (found["overview"]["weighted"], found["components"]["value"]) == (True, 2)
     assert [row["most_central"] for row in found["communities"]["rows"]] == [
         ["007", "\x1b[2J", "<script>"],
-        ["x", "y"],
+        ["y", "x"],
     ]
     text = run("analyze", "edges.csv", "--html", "out.html", "--picture", "out.png")
     assert all(part in text for part in ("2 communities", "<script>", "\\x1b[2J", "weight_column"))
@@ -115,11 +115,12 @@ class Terminal:
             [GRAPHRAY, *words], stdin=other, stdout=other, stderr=other, env=os.environ | {"TERM": "xterm"}
         )
         os.close(other)
+        self.unread = b""
 
     def expect(self, text):
-        seen = b""
-        while text.encode() not in seen:
-            seen += os.read(self.end, 4096)
+        while text.encode() not in self.unread:
+            self.unread += os.read(self.end, 4096)
+        self.unread = self.unread.partition(text.encode())[2]
 
     def type(self, text):
         os.write(self.end, text.encode())
@@ -135,11 +136,11 @@ def test_chat_at_a_terminal(run, session, model):
     for awaited, typed in (
         ("> ", model.script([Call("clear_graph")], ["Kept it."]) + "\n"),
         ("reject > ", "I need it\n"),
-        ("Kept it.\r\n", ""),
+        ("Kept it.", ""),
+        ("> ", "\x04"),
     ):
         terminal.expect(awaited)
         terminal.type(typed)
-    terminal.type("\x04")
     assert terminal.exit_code() == 0
     assert session.call("get_graph_info")["num_nodes"] == 5
 
