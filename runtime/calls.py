@@ -9,6 +9,7 @@ from typing import Any
 
 from graph_kernels.errors import CodedError
 from runtime.config import Settings
+from runtime.consulting.choice import model_of
 from runtime.faults import explain
 from runtime.ids import digest, is_id, job_id_for, new_id
 from runtime.jobs.desk import MAX_WAIT_SECONDS, JobDesk
@@ -65,6 +66,8 @@ class ToolCaller:
             if tool.cost is Cost.CONTROL:
                 result = await tool.function(self.desk(session), parsed)
                 return result if isinstance(result, Reply) else Reply.of(result)
+            if tool.needs_model(parsed):
+                await self._database.read(model_of, self._settings, session)
             return await self._send(
                 session, tool, parsed.model_dump(mode="json", exclude_unset=True), options
             )

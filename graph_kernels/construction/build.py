@@ -33,7 +33,7 @@ def construct(relations: Relations, wishes: Wishes, report: Report) -> Graph:
     )
     for relation in relations.values():
         builder.add(relation)
-    names = pa.concat_arrays([pa.array([], TEXT), *map(_names, node_tables)])
+    names = pa.concat_arrays([pa.array([], TEXT), *map(row_names, node_tables)])
     node_blocks = [Block(relation.name, relation.num_rows, relation.columns) for relation in node_tables]
     edge_blocks = [edges.block for edges in builder.edges]
     parts = Parts(
@@ -116,7 +116,7 @@ class _Builder:
         return np.where(rows < 0, -1, rows + self._first_nodes[key.parent])
 
 
-def _names(relation: Relation) -> pa.Array:
+def row_names(relation: Relation) -> pa.Array:
     if relation.key:
         return node_names(relation.name, key_values(relation.cells(relation.key)))
     return node_names(relation.name, pa.array(np.arange(1, relation.num_rows + 1)))

@@ -1,6 +1,6 @@
 """What a caller may say about tables, and what construction says back. Importing this does not load numba."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -11,7 +11,7 @@ MAX_PROPERTY_CELLS = 1 << 30
 Origin = Literal["schema", "caller", "inferred"]
 
 
-class Wishes(BaseModel):
+class Shaping(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     keys: dict[str, str | list[str]] = Field({}, description="By table. An empty list numbers the rows.")
@@ -21,6 +21,9 @@ class Wishes(BaseModel):
     edge_tables: list[str] | dict[str, list[str]] = Field(
         [], description="Tables whose rows are edges; or for each, its source and target columns."
     )
+
+
+class Wishes(Shaping):
     exclude: list[str] = Field([], description="Each Table or Table.Column to leave out.")
 
 
@@ -45,12 +48,30 @@ class ForeignKeyReport(BaseModel):
     dangling_example: str | None
 
 
+class QuestionReport(BaseModel):
+    number: int
+    question: str
+    joins: list[str] | None = Field(None, description="How the model understood it.")
+    walk: list[str] | None = Field(None, description="Edge types that pair the same rows as those joins.")
+    steps_by_rules: int | None = Field(None, description="Null if the rules alone give no such walk.")
+    problem: str | None = None
+
+
+class ProposalReport(BaseModel):
+    proposal: dict[str, Any]
+    reason: str = Field(description="The model's.")
+    kept: bool
+    verdict: str
+
+
 class Report(BaseModel):
     notes: list[str] = []
     edge_table_candidates: list[str] = Field([], description="Their rows may be better as edges.")
     tables: list[TableReport] = []
     foreign_keys: list[ForeignKeyReport] = []
     files: list[str] = Field([], description="How each file was read.")
+    questions: list[QuestionReport] = []
+    proposals: list[ProposalReport] = Field([], description="In the order in which they were tried.")
 
 
 _Name = Annotated[str, Field(min_length=1, max_length=200)]
@@ -102,3 +123,11 @@ class Operation(BaseModel):
         if not any(given - {*optional.split()} == {*needed.split()} for needed, optional in FORMS[self.op]):
             raise ValueError(f"{self.op} takes {usage(self.op)}")
         return self
+
+
+class Proposal(Shaping):
+    reason: str = ""
+    operations: list[Operation] = Field([], max_length=10)
+
+    def changes(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"reason"}, exclude_defaults=True)

@@ -23,7 +23,7 @@ from graph_kernels.formats.vocabulary import endpoint_pairs
 
 
 def settle(relations: Relations, wishes: Wishes, report: Report) -> None:
-    _exclude(relations, wishes.exclude)
+    exclude(relations, wishes.exclude)
     named = wishes.edge_tables if isinstance(wishes.edge_tables, dict) else dict.fromkeys(wishes.edge_tables)
     edge_tables = {}
     for name, columns in named.items():
@@ -50,7 +50,7 @@ def settle(relations: Relations, wishes: Wishes, report: Report) -> None:
                 report.edge_table_candidates.append(relation.name)
 
 
-def _exclude(relations: Relations, labels: list[str]) -> None:
+def exclude(relations: Relations, labels: list[str]) -> None:
     for relation, columns in [find_columns(relations, label) for label in labels]:
         for name in columns:
             relation.columns.pop(name, None)

@@ -48,7 +48,7 @@ def assemble(
     graph = _checked(parts)
     if onto is not None and not onto.num_nodes:
         onto = None
-    _check_appendable(onto)
+    check_appendable(onto)
     directed, reason = _stated_direction(directed, parts.declared_directed, data_set, onto)
     if directed is False:
         graph = replace(to_undirected(_with_storage_type(graph)), edge_ids=None, edge_ids_issued=0)
@@ -67,14 +67,14 @@ def assemble(
 
 
 def appended(onto: Graph, graph: Graph) -> Graph:
-    _check_appendable(onto, graph)
+    check_appendable(onto, graph)
     if onto.is_directed != graph.is_directed:
         message = "A directed and an undirected graph cannot be joined. Call to_undirected on the former."
         raise CodedError("INVALID_ARGUMENT", message)
     return settled(concatenate(onto, graph))
 
 
-def _check_appendable(*graphs: Graph | None) -> None:
+def check_appendable(*graphs: Graph | None) -> None:
     if any(graph and graph.is_constructed for graph in graphs):
         raise CodedError(
             "UNSUPPORTED_PROPERTY_GRAPH_APPEND",

@@ -27,7 +27,8 @@ from runtime.agents.services import RunServices
 from runtime.agents.tokens import TokenStream
 from runtime.agents.toolbox import Offer
 from runtime.ids import new_id
-from runtime.registry.resolution import ResolvedAgent
+from runtime.registry.models import Models
+from runtime.registry.resolution import ResolvedAgent, ResolvedModel
 from runtime.telemetry import span
 
 MAX_TRIES = 6
@@ -38,7 +39,6 @@ _MOST_PIECES = 500_000
 # The rest of the context is left for the response.
 _SHARE_FOR_PROMPT = 0.8
 _PASSING_STATUSES = (408, 409, 425, 429)
-_PASSING = (exceptions.ModelAPIError, exceptions.UnexpectedModelBehavior, TimeoutError)
 
 
 class Response(NamedTuple):
@@ -50,6 +50,9 @@ class Response(NamedTuple):
 
 class _Incomplete(Exception):
     pass
+
+
+PASSING = (exceptions.ModelAPIError, exceptions.UnexpectedModelBehavior, TimeoutError, _Incomplete)
 
 
 class ModelStep:
@@ -75,7 +78,7 @@ class ModelStep:
                 try:
                     async with asyncio.timeout(_LONGEST_RESPONSE_SECONDS):
                         response = await self._request(stream, shown, offers)
-                except (*_PASSING, _Incomplete) as error:
+                except PASSING as error:
                     if isinstance(error, exceptions.ModelContextWindowExceededError):
                         self._prompt_bytes = fixed_bytes + sum(map(window.size_of, shown)) // 2
                     await self._void(stream)
@@ -106,7 +109,7 @@ class ModelStep:
         await stream.drain()
         response = events.get()
         message = from_model(response, stream.step_id, "".join(pieces))
-        _check_complete(response, message)
+        check_complete(response, message)
         usage = steps.Usage(self._model.model_name, response.usage.input_tokens, response.usage.output_tokens)
         return Response(message, usage, truncated=response.finish_reason == "length")
 
@@ -116,35 +119,41 @@ class ModelStep:
             await self._announce("step_reset", step_id=stream.step_id)
 
     async def _pause(self, error: Exception, tries: int) -> None:
-        cause = self._cause(error)
-        if tries >= MAX_TRIES or not _may_pass(error):
-            raise CodedError(
-                "MODEL_FAILED", f"The model's server {cause}" + f" (tried {tries} times)" * (tries > 1)
-            )
-        backoff = FIRST_PAUSE_SECONDS * 2 ** (tries - 1) * random.uniform(1, 2)
-        seconds = min(max(getattr(error, "retry_after", None) or 0, backoff), _LONGEST_PAUSE_SECONDS)
+        cause = cause_of(error, self._services.models, self._agent.model)
+        seconds = pause_after(error, tries, cause)
         await self._announce(
             "status", status="running", message=f"The model's server {cause}", retry_in=seconds
         )
         await asyncio.sleep(seconds)
 
-    def _cause(self, error: Exception) -> str:
-        if isinstance(error, exceptions.ModelHTTPError):
-            # Its words on a key may quote parts of that key.
-            is_about_key = error.status_code in (401, 403)
-            said = "Check its key." if is_about_key else str(error.body or "")
-            said = as_unicode(self._services.models.without_secrets(self._agent.model, said))
-            return f"answered {error.status_code}. {said[:300]}".rstrip()
-        if isinstance(error, _Incomplete):
-            return str(error)
-        if isinstance(error, TimeoutError | exceptions.ModelTimeoutError):
-            return "did not answer in time."
-        if isinstance(error, exceptions.ModelConnectionError):
-            return "could not be reached, or broke off."
-        return "sent an error, or what is not a response."
-
     async def _announce(self, kind: str, **data: object) -> None:
         await self._services.database.write(steps.announce, self._claim, kind, **data)
+
+
+def pause_after(error: Exception, tries: int, cause: str) -> float:
+    """The seconds to wait before asking again. Raises if that would be of no use."""
+    if tries >= MAX_TRIES or not _may_pass(error):
+        raise CodedError(
+            "MODEL_FAILED", f"The model's server {cause}" + f" (tried {tries} times)" * (tries > 1)
+        )
+    backoff = FIRST_PAUSE_SECONDS * 2 ** (tries - 1) * random.uniform(1, 2)
+    return min(max(getattr(error, "retry_after", None) or 0, backoff), _LONGEST_PAUSE_SECONDS)
+
+
+def cause_of(error: Exception, models: Models, model: ResolvedModel | None) -> str:
+    if isinstance(error, exceptions.ModelHTTPError):
+        # Its words on a key may quote parts of that key.
+        is_about_key = error.status_code in (401, 403)
+        said = "Check its key." if is_about_key else str(error.body or "")
+        said = as_unicode(models.without_secrets(model, said))
+        return f"answered {error.status_code}. {said[:300]}".rstrip()
+    if isinstance(error, _Incomplete):
+        return str(error)
+    if isinstance(error, TimeoutError | exceptions.ModelTimeoutError):
+        return "did not answer in time."
+    if isinstance(error, exceptions.ModelConnectionError):
+        return "could not be reached, or broke off."
+    return "sent an error, or what is not a response."
 
 
 def _text_of(event: object) -> str:
@@ -157,7 +166,7 @@ def _text_of(event: object) -> str:
     return ""
 
 
-def _check_complete(response: ModelResponse, message: Message) -> None:
+def check_complete(response: ModelResponse, message: Message) -> None:
     if response.finish_reason == "content_filter":
         raise CodedError("MODEL_REFUSED", "The model's provider withheld the response.")
     # pydantic-ai takes a stream that closes early for a finished one, and makes up its reason.

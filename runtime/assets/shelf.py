@@ -55,6 +55,10 @@ class Shelf:
         with self.database.transaction(writes=False) as connection:
             return assets.history(connection, asset.id)
 
+    def first_facts(self, kind: Kind, limit: int) -> list[dict[str, Any]]:
+        with self.database.transaction(writes=False) as connection:
+            return assets.first_facts(connection, self.session.scope, kind, limit)
+
     def path(self, asset: Asset, filename: str) -> Path:
         return self.blobs.path(asset.folder, filename)
 

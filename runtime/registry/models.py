@@ -1,8 +1,9 @@
-"""Opens the model that an agent was resolved to. Slow to import, so only agent runners do."""
+"""Opens the model that an agent was resolved to. Slow to import, so only its users do."""
 
 import os
 from functools import lru_cache
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 import httpx2
 from pydantic_ai.models import Model
@@ -43,6 +44,11 @@ class Models:
         self._outbound = Outbound(settings.allowed_outbound_hosts)
         self._guarded = self._outbound.transport()
         self._provider_at = lru_cache(_KEPT_CLIENTS)(self._connect)
+        self._clients: WeakSet[httpx2.AsyncClient] = WeakSet()
+
+    async def close(self) -> None:
+        for client in list(self._clients):
+            await client.aclose()
 
     async def open(self, scope: Scope, resolved: ResolvedModel | None) -> Model:
         if resolved is None:
@@ -90,6 +96,7 @@ class Models:
             limits=LIMITS,
             event_hooks={"request": [set_headers], "response": [at_most(_MAX_RESPONSE_BYTES)]},
         )
+        self._clients.add(client)
         options: dict[str, Any] = {"api_key": _PLACEHOLDER_KEY, "base_url": endpoint.url, "max_retries": 0}
         if endpoint.type == "anthropic":
             from anthropic import AsyncAnthropic

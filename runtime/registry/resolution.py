@@ -28,11 +28,12 @@ from runtime.tenancy.scope import Scope
 
 Defined = TypeVar("Defined", bound=Definition)
 
-NO_MODEL = (
+SET_A_MODEL = (
     "No model is configured. Set GRAPHRAY_MODEL (such as openai:NAME or anthropic:NAME) and "
     "GRAPHRAY_MODEL_API_KEY, with GRAPHRAY_MODEL_BASE_URL for an OpenAI-compatible server, or PUT "
-    "/config/profiles/default. The agent 'direct' needs no model."
+    "/config/profiles/default."
 )
+NO_MODEL = f"{SET_A_MODEL} The agent 'direct' needs no model."
 
 
 class _Frozen(BaseModel):

@@ -49,6 +49,13 @@ def history(connection: sa.Connection, asset_id: str) -> list[Asset]:
     return _assets(connection.execute(query))
 
 
+def first_facts(connection: sa.Connection, scope: Scope, kind: Kind, limit: int) -> list[dict[str, Any]]:
+    """Of the first revisions of the user's own newest assets."""
+    own = _visible(scope, kind) & (assets.c.user == scope.user) & (revisions.c.revision == 1)
+    query = sa.select(revisions.c.facts).join_from(assets, revisions).where(own)
+    return list(connection.scalars(query.order_by(revisions.c.created_at.desc()).limit(limit)))
+
+
 def apply(connection: sa.Connection, scope: Scope, change: AssetChange) -> int:
     """Returns the change in stored bytes."""
     asset = change.asset

@@ -1,9 +1,10 @@
 """Tables turned into a property graph, which is kept as a data set."""
 
-from typing import Literal
+import math
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from graph_kernels.construction import options
 from graph_kernels.construction.options import Report, Wishes
@@ -30,6 +31,7 @@ from runtime.tools.lookups import GraphArguments, Shown, Summary, edge_row, summ
 from runtime.tools.paging import Paged, Row, fitting, page_of
 
 _MEMORY_PER_BYTE = 8
+_GRAPHS_IN_A_TRIAL = 3
 _REPORT_BYTES = {
     "notes": 1400,
     "edge_table_candidates": 300,
@@ -37,13 +39,17 @@ _REPORT_BYTES = {
     "foreign_keys": 3000,
     "files": 900,
 }
+_AGENT_BYTES = {"questions": 1700, "proposals": 2000}
 _SUMMARY_BYTES = 1400
 _LAYOUT = ReadOptions.model_fields
 
 
 class ConstructArguments(LabelArguments, Wishes):
     filenames: list[Filename] = Field(min_length=1, max_length=options.MAX_TABLES)
-    mode: Literal["rules"] = "rules"
+    mode: Literal["rules", "agent"] = "rules"
+    questions: list[Annotated[str, Field(min_length=1, max_length=500)]] = Field(
+        [], max_length=20, description="In agent mode, a model shapes the graph for these."
+    )
     column_types: dict[str, ColumnType] | None = _LAYOUT["column_types"]  # type: ignore[assignment]
     day_first: bool | None = _LAYOUT["day_first"]  # type: ignore[assignment]
     decimal: Literal[".", ","] | None = _LAYOUT["decimal"]  # type: ignore[assignment]
@@ -52,6 +58,12 @@ class ConstructArguments(LabelArguments, Wishes):
     header: bool | None = _LAYOUT["header"]  # type: ignore[assignment]
     skip_lines: Whole = _LAYOUT["skip_lines"]  # type: ignore[assignment]
     comments: bool | None = _LAYOUT["comments"]  # type: ignore[assignment]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.questions and self.mode != "agent":
+            raise ValueError('questions need mode="agent"')
+        return self
 
 
 class Constructed(Dataset):
@@ -63,10 +75,20 @@ class Constructed(Dataset):
 
 def _estimate(arguments: ConstructArguments, manifest: Manifest) -> Estimate:
     size = sum(unpacked_size(manifest.file(name)) for name in arguments.filenames)
+    if arguments.mode == "agent":
+        # A wait for a model must not hold a worker of the small lane.
+        return Estimate(math.inf, size * _MEMORY_PER_BYTE * _GRAPHS_IN_A_TRIAL)
     return Estimate(size, size * _MEMORY_PER_BYTE)
 
 
-@tool(Cost.TASK, reads=("file:{filenames}",), writes=(DATASETS,), estimate=_estimate, background=True)
+@tool(
+    Cost.TASK,
+    reads=("file:{filenames}",),
+    writes=(DATASETS,),
+    estimate=_estimate,
+    background=True,
+    needs_model=lambda arguments: arguments.mode == "agent",
+)
 def construct_graph(context: Context, arguments: ConstructArguments) -> Constructed:
     """Makes a property graph of uploaded tables (CSV, Parquet, Excel, SQLite, a SQL dump), kept as a data
     set. A row is a node `Table:key`; a foreign key is an edge to the parent; link tables and `edge_tables`
@@ -77,18 +99,28 @@ def construct_graph(context: Context, arguments: ConstructArguments) -> Construc
     context.report(0.1, "Reading the tables")
     report, files = Report(), {name: context.file(name) for name in arguments.filenames}
     relations = read_relations(files, ReadOptions(**arguments.model_dump(include={*_LAYOUT})), report)
-    context.report(0.5, "Following the keys")
-    graph = construct(relations, arguments, report)
+    context.report(0.2 if arguments.mode == "agent" else 0.5, "Following the keys")
+    if arguments.mode == "agent":
+        from runtime.consulting.designing import construct_with_model
+
+        graph, report, facts = construct_with_model(
+            context, relations, arguments, arguments.questions, report
+        )
+    else:
+        graph, facts = construct(relations, arguments, report), {}
     context.report(0.8, "Storing the data set")
     shelf, name = context.assets, arguments.name or arguments.filenames[0].partition(".")[0] or "tables"
     shelf.path_to_stage(datasets.REPORT).write_bytes(report.model_dump_json().encode())
-    facts = datasets.stage_graph(shelf, graph, "construct_graph")
+    facts |= datasets.stage_graph(shelf, graph, "construct_graph")
     dataset = shelf.stage("dataset", name, facts, arguments.visibility or "private")
     return Constructed(**described(dataset), **_abridged(report))
 
 
 def _abridged(report: Report) -> Row:
-    parts = {name: fitting(getattr(report, name), most) for name, most in _REPORT_BYTES.items()}
+    sizes = _REPORT_BYTES
+    if report.questions or report.proposals:
+        sizes = {name: most // 2 for name, most in sizes.items()} | _AGENT_BYTES
+    parts = {name: fitting(getattr(report, name), most) for name, most in sizes.items()}
     shown = report.model_copy(update=parts)
     return {"report": shown, "truncated": shown != report}
 
@@ -143,7 +175,7 @@ def get_graph_construction_capabilities(context: Context, arguments: CapabilityA
     shelf, dataset_id = context.assets, arguments.dataset_id
     return Capabilities(
         formats=["csv", "tsv", "parquet", "arrow", "excel", "json", "sqlite", "sql"],
-        modes=["rules"],
+        modes=["rules", "agent"],
         operations={op: options.usage(op) for op in options.FORMS},
         limits={"tables": options.MAX_TABLES, "property_cells": options.MAX_PROPERTY_CELLS},
         may_edit=None

@@ -72,6 +72,8 @@ class Tool:
     starts_session: bool = False
     # An agent asks its user first, unless the agent is configured otherwise.
     needs_approval: bool = False
+    # Whether these arguments have it consult a model. With none configured, the call is refused at once.
+    needs_model: Callable[[Any], bool] = lambda arguments: False
     # False for what only a route of its own may call.
     listed: bool = True
     # Seen and called by agents, and by neither HTTP nor MCP.

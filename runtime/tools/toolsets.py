@@ -16,6 +16,7 @@ _MODULES_OF = {
         "files",
         "links",
         "loading",
+        "text_loading",
         "triples",
         "versions",
     ),

@@ -36,24 +36,15 @@ def _estimate(arguments: TripleArguments, manifest: Manifest) -> Estimate:
 def load_graph_from_triples(context: Context, arguments: TripleArguments) -> ActiveGraph:
     """Makes a directed graph with an edge for each triple. The relation is the edge's type; confidence and
     evidence are properties, not weights."""
-    from graph_kernels.graph.assembly import Parts, assemble
+    from graph_kernels.formats.triples import parts_of_triples
+    from graph_kernels.graph.assembly import assemble
 
-    def column(field: str, kind: pa.DataType) -> pa.Array:
-        return pa.array([getattr(triple, field) for triple in arguments.triples], kind)
-
-    text = pa.large_string()
-    ends = [name for triple in arguments.triples for name in (triple.source, triple.target)]
-    nodes = pa.array(ends, text).dictionary_encode()
-    sources, targets = nodes.indices.to_numpy().reshape(-1, 2).T
-    properties = {"confidence": column("confidence", pa.float64()), "evidence": column("evidence", text)}
-    parts = Parts(
-        nodes.dictionary,
-        sources,
-        targets,
-        declared_directed=True,
-        edge_data={"type": column("relation", text).dictionary_encode()},
-        edge_properties={name: each for name, each in properties.items() if each.null_count < len(each)},
-    )
+    triples = arguments.triples
+    properties = {
+        "confidence": pa.array([triple.confidence for triple in triples], pa.float64()),
+        "evidence": pa.array([triple.evidence for triple in triples], pa.large_string()),
+    }
+    parts = parts_of_triples([(each.source, each.relation, each.target) for each in triples], properties)
     graph, _ = assemble(parts, onto=base_graph(context, arguments))
     return ActiveGraph(
         **active_graph(context, graph, context.stage_version(graph, "load_graph_from_triples"))

@@ -77,6 +77,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         "reachability": {"node": "a"},
         "subgraph_extraction": {"node": "a"},
         "edit_graph": {"remove_nodes": ["a"]},
+        "load_graph_from_text": {"text": "x"},
         "load_dataset": {"name": "karate"},
     }
 

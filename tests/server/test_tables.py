@@ -1,6 +1,10 @@
 """From tables to answers through the server, across sessions and users."""
 
+import json
+import threading
+
 from tests.support.api import ok, refusal
+from tests.support.server import eventually
 
 FILES = {
     "accounts.csv": "id,holder\n1,Ann\n2,Bo\n3,Cy",
@@ -39,3 +43,21 @@ def test_a_constructed_graph_outlives_its_session_and_goes_with_its_tenant(serve
     ok(server.admin.delete(f"/tenants/{tenant}"))
     assert not list(server.data_dir.glob(f"*/rev-{later.id}-*"))
     assert ok(server.admin.get(f"/tenants/{tenant}"))["usage"]["stored_bytes"] == 0
+
+
+def test_a_model_reads_a_text_in_a_worker_and_a_cancel_hangs_up_on_it(server, api, tenant, model):
+    def reply(request):
+        text = request["messages"][-1]["content"]
+        return [json.dumps([{"source": "prompt", "relation": "is", "target": text[7:], "quotation": text}])]
+
+    session = api.new_session()
+    job = session.job(session.start("load_graph_from_text", text=model.script(reply)), wait=110)
+    assert job["result"]["num_edges"] == 1
+
+    job_id = session.start("load_graph_from_text", text=(stuck := model.script([threading.Event()])))
+    eventually(lambda: stuck in model.requests and session.job(job_id)["progress"])
+    session.call("cancel_job", job_id=job_id)
+    assert session.job(job_id, wait=60)["status"] == "cancelled"
+    eventually(lambda: stuck in model.hung_up)
+    assert session.call("get_graph_info")["graph_version"] == 1
+    assert ok(server.admin.get(f"/tenants/{tenant}"))["usage"]["model_tokens"] == 110

@@ -11,6 +11,8 @@ from typing import NamedTuple
 CUT = object()
 # The body ends properly, but before the response has.
 CLOSE = object()
+# The model has reached its limit of output tokens.
+TOO_LONG = object()
 
 
 class Call(NamedTuple):
@@ -28,8 +30,8 @@ class Status(NamedTuple):
 
 class ScriptedModel:
     """A response is a list of: text, a `Call`, seconds to pause, a function that gives text, a
-    `threading.Event` to wait for, `CUT` or `CLOSE`. Or it is a `Status`, or a function from the
-    request to either.
+    `threading.Event` to wait for, `CUT`, `CLOSE` or `TOO_LONG`. Or it is a `Status`, or a function from
+    the request to either.
     """
 
     def __init__(self, otherwise=None):
@@ -104,6 +106,8 @@ class ScriptedModel:
                 return None
             if piece is CLOSE:
                 return write("")
+            if piece is TOO_LONG:
+                break
             if isinstance(piece, Call):
                 text = piece.arguments if isinstance(piece.arguments, str) else json.dumps(piece.arguments)
                 start = {"id": piece.id or f"call_{uuid.uuid4().hex}", "type": "function"}
@@ -121,7 +125,7 @@ class ScriptedModel:
             else:
                 send({"role": "assistant", "content": piece() if callable(piece) else piece})
         usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-        send({}, "tool_calls" if calls else "stop", usage=usage)
+        send({}, "length" if TOO_LONG in response else "tool_calls" if calls else "stop", usage=usage)
         write("data: [DONE]\n\n")
         return write("")
 
