@@ -41,10 +41,15 @@ def settle(relations: Relations, wishes: Wishes, report: Report) -> None:
 
     referred_to = {key.parent for relation in relations.values() for key in relation.foreign_keys}
     for relation in relations.values():
+        # An edge joins only nodes.
+        to_edges = {key for key in relation.foreign_keys if relations[key.parent] in edge_tables}
         if relation in edge_tables:
             relation.ends = _ends(relation, edge_tables[relation], report)
+            if unfit := [key.parent for key in relation.ends if key in to_edges]:
+                message = f"The rows of {quoted(relation.name)} refer to {quoted(unfit[0])}, which must"
+                raise CodedError("INVALID_KEY", f"{message} then be nodes. Take it out of `edge_tables`.")
         elif relation.name not in referred_to and len(relation.foreign_keys) > 1:
-            if link := _link(relation):
+            if (link := _link(relation)) and to_edges.isdisjoint(link):
                 relation.ends = _in_order(*link)
             elif len(relation.foreign_keys) == 2 or _named_ends(relation):
                 report.edge_table_candidates.append(relation.name)

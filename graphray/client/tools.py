@@ -203,7 +203,8 @@ class Tools(Declared[Answer], signatures=True):
         exclude: Iterable[str] = [],
         name: str | None = None,
         visibility: Literal["private", "tenant"] | None = None,
-        mode: Literal["rules"] = 'rules',
+        mode: Literal["rules", "agent"] = 'rules',
+        questions: Iterable[str] = [],
         column_types: Mapping[Any, Any] | None = None,
         day_first: bool | None = None,
         decimal: Literal[".", ","] | None = None,
@@ -225,6 +226,8 @@ class Tools(Declared[Answer], signatures=True):
         edge_tables: Tables whose rows are edges; or for each, its source and target columns.
 
         exclude: Each Table or Table.Column to leave out.
+
+        questions: In agent mode, a model shapes the graph for these.
 
         column_types: Types of property columns, by name. A text column is never taken as the weight.
 
@@ -684,6 +687,21 @@ class Tools(Declared[Answer], signatures=True):
         directed: Whether edges run one way. Left out: as the file declares, else by its structure.
 
         Returns evidence, graph_version, num_nodes, num_edges, semantic_type, reading."""
+
+    def load_graph_from_text(
+        self,
+        filename: str | PathLike[str] | None = None,
+        *,
+        append: bool = False,
+        text: str | None = None,
+        extraction_goal: str | None = None,
+    ) -> Answer:
+        """Has the model extract a graph from `text` or an uploaded document. Each edge has its quotation.
+
+        append: Add to the active graph instead of replacing it.
+
+        Returns evidence, graph_version, num_nodes, num_edges, semantic_type, model, model_tokens, chunks,
+        triples, rejected, merged, unread."""
 
     def load_graph_from_triples(
         self,

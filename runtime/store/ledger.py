@@ -23,7 +23,9 @@ class Usage(NamedTuple):
 _FREE = Usage()
 
 
-def record(connection: sa.Connection, who: Scope, action: str, usage: Usage = _FREE, **detail: Any) -> None:
+def record(
+    connection: sa.Connection, /, who: Scope, action: str, usage: Usage = _FREE, **detail: Any
+) -> None:
     entry = {**who._asdict(), "at": time.time(), "action": action, "detail": detail, **usage._asdict()}
     connection.execute(_INSERT, entry)
 

@@ -233,3 +233,19 @@ def test_a_long_table_whose_cells_seldom_repeat_is_read_as_a_short_one(bench):
     ]
     fault = refusal(construct, bench, {"t.csv": rows + "70000,x,y"}, column_types={"half": "real"})
     assert "Line 70002" in fault.message
+
+
+def test_a_table_that_refers_to_edges_stays_nodes(bench):
+    files = {
+        "bank.sql": """
+            CREATE TABLE account (id PRIMARY KEY);
+            CREATE TABLE transfer (id PRIMARY KEY, a REFERENCES account, b REFERENCES account);
+            CREATE TABLE flag (t REFERENCES transfer, by REFERENCES account, PRIMARY KEY (t, by));
+            INSERT INTO account VALUES (1), (2);
+            INSERT INTO transfer VALUES (7, 1, 2);
+            INSERT INTO flag VALUES (7, 2);
+        """
+    }
+    construct(bench, files, edge_tables=["transfer"])
+    assert edges(bench) == [("account:1", "transfer", "account:2"), ("flag:7,2", "flag.by", "account:2")]
+    assert "must then be nodes" in refusal(construct, bench, files, edge_tables=["transfer", "flag"]).message
