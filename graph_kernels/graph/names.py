@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from rapidfuzz import fuzz, process
 
-from graph_kernels.arrays import NO_INDEX, Indices
+from graph_kernels.arrays import NO_INDEX, Bytes, Indices, Integers
 from graph_kernels.errors import CodedError, NeedsWorker, quoted
 from graph_kernels.graph.container import Graph
 
@@ -22,25 +22,35 @@ class NameTable(NamedTuple):
     slots: Indices
 
 
+def flat_text(texts: pa.LargeStringArray) -> tuple[Integers, Bytes]:
+    _, offsets, text = texts.buffers()
+    starts = np.frombuffer(offsets or bytes(8), np.int64)[texts.offset :][: len(texts) + 1]
+    return starts, np.frombuffer(text or b"", np.uint8)
+
+
 def name_table(graph: Graph) -> NameTable:
     def build() -> NameTable:
         from graph_kernels.graph.indexing import hash_names
 
-        _, offsets, text = graph.names.buffers()
-        starts = np.frombuffer(offsets or bytes(8), np.int64)[graph.names.offset :][: graph.num_nodes + 1]
-        return NameTable(hash_names(starts, np.frombuffer(text or b"", np.uint8), 2 * graph.num_nodes + 1))
+        return NameTable(hash_names(*flat_text(graph.names), 2 * graph.num_nodes + 1))
 
     return graph.derived.get("name-table", NameTable, build)
 
 
-def find_node(graph: Graph, name: str, budget: float = math.inf) -> int:
+def node_named(graph: Graph, name: str) -> int | None:
     slots = name_table(graph).slots
     slot = zlib.crc32(name.encode()) % len(slots)
     while (node := int(slots[slot])) != NO_INDEX:
         if graph.names[node].as_py() == name:
             return node
         slot = (slot + 1) % len(slots)
-    raise unknown_node(graph.names, name, budget)
+    return None
+
+
+def find_node(graph: Graph, name: str, budget: float = math.inf) -> int:
+    if (node := node_named(graph, name)) is None:
+        raise unknown_node(graph.names, name, budget)
+    return node
 
 
 def find_nodes(graph: Graph, names: Iterable[str]) -> Indices:

@@ -1,0 +1,84 @@
+"""A model's files: from a folder, from this machine's cache of the Hugging Face hub, or from the hub."""
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+
+from graph_kernels.errors import CodedError
+
+# For each file that is needed, the names that it may have, best first.
+Wanted = tuple[Sequence[str], ...]
+
+_RETRY_SECONDS = 60
+
+_downloads: dict[str, tuple[float, Future[list[Path]]]] = {}
+
+
+class ModelUnavailable(CodedError):
+    """Its message goes to tenants, so it names no path or address."""
+
+    def __init__(self, code: str = "MODEL_UNAVAILABLE", message: str = "") -> None:
+        super().__init__(code, message)
+
+
+def model_files(model: str, wanted: Wanted, patience: float | None) -> list[Path]:
+    """`model` is an absolute path or a name on the hub.
+
+    A download is waited for until `patience` seconds after its start, and then goes on by itself.
+    """
+    if Path(model).is_absolute():
+        found = [
+            next(filter(Path.is_file, (Path(model, name) for name in names)), None) for names in wanted
+        ]
+        if missing := [names[-1] for names, path in zip(wanted, found, strict=True) if path is None]:
+            raise ModelUnavailable(message=f"The model's folder has no {missing[0]}.")
+        return list(filter(None, found))
+    # The hub's client would otherwise report on this machine.
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+    with suppress(FileNotFoundError):
+        return _from_hub(model, wanted, only_cached=True)
+    started, download = _download(model, wanted, may_retry_at_once=patience is None)
+    try:
+        error = download.exception(None if patience is None else max(0, started + patience - time.monotonic()))
+    except TimeoutError:
+        raise ModelUnavailable(message=f"The model {model} has not finished downloading.") from None
+    if error:
+        message = f"The model {model} could not be downloaded ({type(error).__name__})."
+        raise ModelUnavailable(message=message) from error
+    return download.result()
+
+
+def _download(model: str, wanted: Wanted, *, may_retry_at_once: bool) -> tuple[float, Future[list[Path]]]:
+    if model in _downloads:
+        started, earlier = _downloads[model]
+        if not earlier.done() or (not may_retry_at_once and time.monotonic() < started + _RETRY_SECONDS):
+            return started, earlier
+    download: Future[list[Path]] = Future()
+
+    def run() -> None:
+        try:
+            download.set_result(_from_hub(model, wanted, only_cached=False))
+        except Exception as error:
+            download.set_exception(error)
+
+    _downloads[model] = (time.monotonic(), download)
+    # Unlike an executor's thread, this does not keep the process from ending.
+    threading.Thread(target=run, daemon=True).start()
+    return _downloads[model]
+
+
+def _from_hub(model: str, wanted: Wanted, *, only_cached: bool) -> list[Path]:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    def first_of(names: Sequence[str]) -> Path:
+        for name in names[:-1]:
+            with suppress(EntryNotFoundError):
+                return Path(hf_hub_download(model, name, local_files_only=only_cached))
+        return Path(hf_hub_download(model, names[-1], local_files_only=only_cached))
+
+    return [first_of(names) for names in wanted]
