@@ -6,7 +6,7 @@ import socket
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import psutil
 from pydantic import (
@@ -48,6 +48,12 @@ def _share_of_memory(share: float) -> int:
     return int(total * share)
 
 
+def _absolute_if_folder(model: str) -> str:
+    """Workers run in another folder."""
+    return str(_absolute(Path(model))) if model.startswith((".", "~")) else model
+
+
+ModelSource = Annotated[str, Field(min_length=1), AfterValidator(_absolute_if_folder)]
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
 Url = Annotated[str, Field(pattern=r"^https?://[^\s\"?#]+$")]
 
@@ -93,6 +99,14 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = None
     allowed_outbound_hosts: Names = Field(default_factory=list)
 
+    embedding_provider: Literal["auto", "local", "openai", "lexical"] = "auto"
+    embedding_model: ModelSource | None = None
+    embedding_base_url: Url | None = None
+    embedding_api_key: SecretStr | None = None
+    embedding_max_tokens: int = Field(256, ge=16, le=8192)
+    embedding_max_items: int = Field(2_000_000, ge=0)
+    rerank_model: ModelSource = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
     datasets_url: str = Field(
         "https://raw.githubusercontent.com/DeepGraphLearning/GMNN/"
         "e8a2232bca60b8b6a43e97a9c5d8121ed83780a1/semisupervised/data",
@@ -132,6 +146,14 @@ class Settings(BaseSettings):
             raise ValueError(
                 "GRAPHRAY_MODEL is openai:NAME or anthropic:NAME. For Ollama, vLLM or another compatible "
                 "server, give openai:NAME and GRAPHRAY_MODEL_BASE_URL"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_embedding(self) -> Self:
+        if self.embedding_base_url and self.embedding_provider == "auto":
+            raise ValueError(
+                "Text goes to GRAPHRAY_EMBEDDING_BASE_URL only with GRAPHRAY_EMBEDDING_PROVIDER=openai"
             )
         return self
 

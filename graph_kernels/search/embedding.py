@@ -110,7 +110,9 @@ class RemoteEmbedder:
         self.max_tokens = token_limit - 2
         self._model = model
         headers = {"authorization": f"Bearer {api_key}"} if api_key else {}
-        self._client = httpx2.Client(base_url=base_url, headers=headers, timeout=httpx2.Timeout(60, connect=5))
+        self._client = httpx2.Client(
+            base_url=base_url, headers=headers, timeout=httpx2.Timeout(60, connect=5)
+        )
 
     def token_starts(self, text: str) -> list[int]:
         return estimated_token_starts(text)

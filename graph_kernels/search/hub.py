@@ -31,9 +31,7 @@ def model_files(model: str, wanted: Wanted, patience: float | None) -> list[Path
     A download is waited for until `patience` seconds after its start, and then goes on by itself.
     """
     if Path(model).is_absolute():
-        found = [
-            next(filter(Path.is_file, (Path(model, name) for name in names)), None) for names in wanted
-        ]
+        found = [next(filter(Path.is_file, (Path(model, name) for name in names)), None) for names in wanted]
         if missing := [names[-1] for names, path in zip(wanted, found, strict=True) if path is None]:
             raise ModelUnavailable(message=f"The model's folder has no {missing[0]}.")
         return list(filter(None, found))
@@ -43,7 +41,9 @@ def model_files(model: str, wanted: Wanted, patience: float | None) -> list[Path
         return _from_hub(model, wanted, only_cached=True)
     started, download = _download(model, wanted, may_retry_at_once=patience is None)
     try:
-        error = download.exception(None if patience is None else max(0, started + patience - time.monotonic()))
+        error = download.exception(
+            None if patience is None else max(0, started + patience - time.monotonic())
+        )
     except TimeoutError:
         raise ModelUnavailable(message=f"The model {model} has not finished downloading.") from None
     if error:

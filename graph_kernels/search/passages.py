@@ -29,7 +29,7 @@ _CHUNKS_A_STEP = 256
 _SATURATION = 1.5
 _LENGTH_NORMING = 0.75
 # Chosen on SciFact's training split.
-_MEANING_WEIGHT = 1.0
+_MEANING_WEIGHT = 3.0
 _DOCUMENT_WEIGHT = 1.0
 
 CHUNKS = pa.schema(
@@ -40,6 +40,7 @@ CHUNKS = pa.schema(
         "start": pa.int32(),
         "end": pa.int32(),
         "page": pa.int32(),
+        "last_page": pa.int32(),
         "text": pa.large_string(),
     }
 )
@@ -69,14 +70,15 @@ def passages_of(documents: pa.Table, packer: Packer | None, report: Callable[[fl
         text, page_starts = document["text"], np.array(document["page_starts"])
         spans = chunk_spans(text, limit, max_bytes=MAX_CHUNK_BYTES, token_starts=token_starts)
         for offset, (start, end) in enumerate(spans):
-            page = page_starts.searchsorted(start, "right") or None
-            place = {"offset": offset, "start": start, "end": end, "page": page}
+            page, last_page = page_starts.searchsorted([start, end - 1], "right")
+            pages = {"page": page or None, "last_page": last_page if last_page > page else None}
+            place = {"offset": offset, "start": start, "end": end, **pages}
             rows.append({**document, **place, "text": text[start:end]})
     parts = []
-    for first in range(0, len(rows) if packer else 0, _CHUNKS_A_STEP):
-        assert packer
-        report(first / len(rows))
-        parts.append(packer.pack([row["text"] for row in rows[first : first + _CHUNKS_A_STEP]]))
+    if packer:
+        for first in range(0, len(rows), _CHUNKS_A_STEP):
+            report(first / len(rows))
+            parts.append(packer.pack([row["text"] for row in rows[first : first + _CHUNKS_A_STEP]]))
     return Passages(pa.Table.from_pylist(rows, CHUNKS), joined(parts))
 
 
@@ -87,7 +89,9 @@ def merged(parts: Sequence[Passages]) -> Passages:
 def write_passages(path: Path, passages: Passages) -> None:
     chunks = {name: passages.chunks[name].combine_chunks() for name in CHUNKS.names}
     words = index_words([chunks["text"]], len(passages.chunks))
-    numbers = {name: pa.array(array) for name, array in (passages.vectors._asdict() | words._asdict()).items()}
+    numbers = {
+        name: pa.array(array) for name, array in (passages.vectors._asdict() | words._asdict()).items()
+    }
     write_bundle(path, chunks | numbers, {})
 
 
@@ -127,7 +131,9 @@ def _by_words(parts: Sequence[Indexed], query: str, documents: Integers) -> tupl
     document_lengths = np.bincount(documents, lengths)
     firsts = np.cumsum([0, *(len(part.words.lengths) for part in parts[:-1])])
     scores = np.zeros(len(lengths), np.float32), np.zeros(len(document_lengths), np.float32)
-    norms = [1 - _LENGTH_NORMING + _LENGTH_NORMING * own / (own.mean() or 1) for own in (lengths, document_lengths)]
+    norms = [
+        1 - _LENGTH_NORMING + _LENGTH_NORMING * own / (own.mean() or 1) for own in (lengths, document_lengths)
+    ]
     for term in query_terms(query):
         postings = [part.words.postings(term) for part in parts]
         items = np.concatenate([own + first for (own, _), first in zip(postings, firsts, strict=True)])

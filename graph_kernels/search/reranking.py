@@ -41,7 +41,8 @@ class CrossEncoder:
     def _logit(self, pair: Any) -> float:
         tables = {"word": pair.ids, "token_type": pair.type_ids, "position": np.arange(len(pair.ids))}
         states = sum(
-            self._weights[f"bert.embeddings.{table}_embeddings.weight"][rows] for table, rows in tables.items()
+            self._weights[f"bert.embeddings.{table}_embeddings.weight"][rows]
+            for table, rows in tables.items()
         )
         states = self._normalize("bert.embeddings", states)
         depth = self._config["num_hidden_layers"]

@@ -66,4 +66,6 @@ def _shared(offsets: Integers, text: Bytes, query: str) -> Singles:
     # The pairs that a swapped or a dropped character would have made.
     weights[known[1:], known[:-1]] = weights[known[:-2], known[2:]] = 1
     weights[known[:-1], known[1:]] = 2
-    return shared_pairs(offsets, text, weights[np.ix_(_FOLDED_BYTE, _FOLDED_BYTE)].ravel(), len(query.encode()))
+    return shared_pairs(
+        offsets, text, weights[np.ix_(_FOLDED_BYTE, _FOLDED_BYTE)].ravel(), len(query.encode())
+    )

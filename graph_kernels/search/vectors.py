@@ -23,7 +23,9 @@ class Packed(NamedTuple):
 
     @classmethod
     def empty(cls, count: int = 0, dimension: int = 0) -> "Packed":
-        return cls(np.zeros(count, np.int64), np.zeros(count * dimension, np.int8), np.zeros(count, np.float32))
+        return cls(
+            np.zeros(count, np.int64), np.zeros(count * dimension, np.int8), np.zeros(count, np.float32)
+        )
 
     def rows(self, chosen: Integers | Mask) -> "Packed":
         if not len(self.hashes):

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from graph_kernels.errors import CodedError
 from runtime.faults import explain
@@ -46,6 +46,7 @@ class JobRun:
         self.request = request
         self.has_lease = asyncio.Event()
         self.awaits_turn = False
+        self.follow_up: tuple[str, dict[str, Any]] | None = None
         # Resolves once the job is in the store, which it must be before anyone is given its id.
         self.stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._held = held
@@ -181,6 +182,8 @@ class JobRun:
             await self._fail(refusal, outcome.cpu_seconds)
         if self.job.status is not Status.DONE:
             self._discard(attempt)
+        else:
+            self.follow_up = outcome.changes.follow_up
 
     async def _fail(self, error: CodedError, cpu_seconds: float | None = None) -> None:
         self.job = await self._held.finish(self.job, Outcome(Reply.failure(error), cpu_seconds=cpu_seconds))

@@ -38,7 +38,7 @@ class HeldSession:
         session = self.owner.session
         if request.tool.cost is Cost.LOOKUP:
             with suppress(NeedsWorker):
-                context = Context(self.graphs, session.id, self.manifest)
+                context = Context(self.graphs, session.id, self.manifest, settings=self.services.settings)
                 return Reply.of(request.tool.function(context, request.arguments))
         key = request.cache_key(self.manifest) if request.call.use_cache else None
         # An answer must not name a result that is about to expire.

@@ -7,6 +7,7 @@ from typing import Any
 
 from graph_kernels.errors import CodedError
 from runtime.faults import explain
+from runtime.ids import new_id
 from runtime.jobs.records import Call, Job, Outcome
 from runtime.jobs.request import Request
 from runtime.jobs.run import OWNERSHIP_LOST, JobRun
@@ -140,6 +141,15 @@ class LiveSession:
             # A job that was given up has not ended, so those behind it must go on waiting.
             for granted in self._leases.release(job_id) if self.is_open else ():
                 self._runs[granted][0].has_lease.set()
+            if run.follow_up and self.is_open:
+                self._follow_up(*run.follow_up)
+
+    def _follow_up(self, tool: str, arguments: dict[str, Any]) -> None:
+        calls = (run.request.call for run, _ in self._runs.values())
+        if not any((call.tool, call.arguments) == (tool, arguments) for call in calls):
+            deadline_at = time.time() + self._held.services.settings.call_deadline_seconds
+            call = Call(new_id("job"), tool, arguments, deadline_at, as_job=True)
+            self._begin(Request.of(call, self._held.services.catalog))
 
     async def _await_answer(self, call: Call, wait: float) -> Reply:
         run, task = self._runs[call.job_id]

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
+from typing import Any
 
 from graph_kernels.errors import CodedError, quoted
 from runtime.assets.records import AssetChange
 from runtime.replies import not_found
+from runtime.sessions.indexes import Index, indexes_after
 
 MAX_FILES = 1000
 MAX_PARTS = 10_000
@@ -78,6 +80,11 @@ class Changes:
     artifacts: list[Artifact] = field(default_factory=list)
     # Results that must now be kept for as long as the session.
     cited: list[str] = field(default_factory=list)
+    indexes: list[Index] = field(default_factory=list)
+    # Batches of documents, by their subject.
+    remove_documents: list[str] = field(default_factory=list)
+    # A tool and its arguments, which the owner then runs as a job, unless it is running them already.
+    follow_up: tuple[str, dict[str, Any]] | None = None
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,7 @@ class Manifest:
     files: Mapping[str, StoredFile] = field(default_factory=dict)
     # The blob that holds the agent's scratch files.
     workspace: str | None = None
+    indexes: tuple[Index, ...] = ()
 
     def version(self, number: int | None = None) -> Version:
         """The given version, or the active one."""
@@ -158,7 +166,9 @@ class Manifest:
                 del versions[number]
         head = self.head + (active != self.active)
         workspace = changes.workspace or self.workspace
-        return Manifest(head, active, next_version, versions, self._files_after(changes), workspace)
+        snapshots = {version.snapshot_id for version in versions.values()}
+        indexes = indexes_after(self.indexes, changes.indexes, changes.remove_documents, snapshots)
+        return Manifest(head, active, next_version, versions, self._files_after(changes), workspace, indexes)
 
     def _files_after(self, changes: Changes) -> dict[str, StoredFile]:
         files = {name: file for name, file in self.files.items() if name != changes.remove_file}

@@ -7,14 +7,19 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from runtime.sessions.indexes import INDEX_PREFIX, Index
 from runtime.sessions.manifest import Blob, Manifest, StoredFile, Version
 from runtime.store.blobs import graph_blob, names_blob
 from runtime.store.schema import blobs, files, sessions, versions
+from runtime.store.schema.search import indexes
 from runtime.store.sessions import get as get_session
 from runtime.tenancy.scope import SessionKey
 
 _VERSIONS = sa.select(*versions.c[1:]).where(versions.c.session_id == sa.bindparam("session"))
 _FILES = sa.select(*files.c[1:]).where(files.c.session_id == sa.bindparam("session"))
+_INDEXES = (
+    sa.select(*indexes.c[1:]).where(indexes.c.session_id == sa.bindparam("session")).order_by("position")
+)
 _INSERT_BLOB = blobs.insert()
 _INSERT_VERSION = versions.insert()
 _UPDATE_SESSION = sessions.update().where(sessions.c.id == sa.bindparam("session"))
@@ -40,6 +45,7 @@ def of_session(connection: sa.Connection, row: sa.Row[Any]) -> Manifest:
         {version.graph_version: version for version in kept},
         {file.filename: file for file in uploaded},
         row.workspace,
+        tuple(Index(*index) for index in connection.execute(_INDEXES, {"session": row.id})),
     )
 
 
@@ -68,6 +74,12 @@ def save(
     if new.workspace != old.workspace:
         connection.execute(_UPDATE_SESSION, {"session": session_id, "workspace": new.workspace})
         unused += filter(None, [old.workspace])
+    for index in set(old.indexes) - set(new.indexes):
+        connection.execute(indexes.delete().filter_by(**here, kind=index.kind, subject=index.subject))
+    for index in set(new.indexes) - set(old.indexes):
+        connection.execute(indexes.insert(), here | asdict(index))
+    built = {blob.name for blob in staged if blob.name.startswith(INDEX_PREFIX)}
+    unused += built.union(index.blob for index in old.indexes) - {index.blob for index in new.indexes}
 
     freed = forget(connection, session_id, unused) if unused else {}
     return Saved(sum(blob.size for blob in staged) - sum(freed.values()), list(freed))

@@ -18,6 +18,7 @@ from runtime.assets.shelf import Shelf
 from runtime.config import Settings
 from runtime.ids import digest
 from runtime.sessions.graphs import OpenGraphs
+from runtime.sessions.indexes import INDEX_PREFIX, Index
 from runtime.sessions.manifest import Artifact, Changes, Manifest, StoredFile, Version
 from runtime.store.blobs import graph_blob, names_blob
 from runtime.store.database import Database
@@ -158,6 +159,12 @@ class Context:
         written = write(self.blobs.path_to_stage(self.session_id, name))
         self.changes.blobs.append(self.blobs.seal(self.session_id, name))
         return written
+
+    def stage_index(self, write: Callable[[Path], object], kind: str, subject: str, **facts: Any) -> None:
+        name = f"{INDEX_PREFIX}{len(self.changes.indexes)}_{self._token}"
+        write(self.blobs.path_to_stage(self.session_id, name))
+        self.changes.blobs.append(self.blobs.seal(self.session_id, name))
+        self.changes.indexes.append(Index(kind, subject, name, **facts))
 
     def stage_file(self, filename: str, content: bytes) -> StoredFile:
         name = f"file_{self._token}"

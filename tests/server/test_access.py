@@ -87,6 +87,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
             "sql": "SELECT 1",
             "analysis_goal": "Who matters?",
             "result_ids": [ids["result_id"]],
+            "query": "a",
             "format": "csv",
             "filenames": [ids["filename"]],
             "triples": [{"source": "a", "relation": "r", "target": "b"}],

@@ -40,6 +40,7 @@ def titled(node, title):
 def test_nothing_is_lost_with_a_node(tmp_path, postgres_url, storage_url, model):
     shared = {"database_url": postgres_url, "storage_url": storage_url, "admin_key": "key"}
     shared |= {"model": "openai:scripted", "model_base_url": model.url, "agent_runners": 2}
+    shared |= {"embedding_provider": "lexical"}
     with Cluster(tmp_path) as cluster:
         head, doomed = cluster.add_node(cores=1), cluster.add_node(cores=1)
         assert "GRAPHRAY_STORAGE_URL" in refusal_of(
@@ -51,6 +52,7 @@ def test_nothing_is_lost_with_a_node(tmp_path, postgres_url, storage_url, model)
             sessions = [api.new_session(f"a b{number}") for number in range(8)]
             for session in sessions:
                 ok(api.put(f"{session.path}/files/kept.csv", content="p,q"))
+                session.call("upload_document", filename="kept.csv")
             ranked = [session.call("node_centrality") for session in sessions]
             eventually(
                 lambda: all(titled(doomed, name) for name in ("SessionActor", "AgentRunner", "ServeReplica"))
@@ -95,6 +97,8 @@ def test_nothing_is_lost_with_a_node(tmp_path, postgres_url, storage_url, model)
                     == f"b{number}"
                 )
                 assert api.get(f"{session.path}/files/kept.csv").text == "p,q"
+                assert session.call("retrieve_context", query="q")["rows"][0]["text"] == "p,q"
+                assert session.call("search_node", query="X")["best"]["node"] == "x"
 
             assert server.stop() == 0
             eventually(

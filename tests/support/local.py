@@ -21,7 +21,8 @@ async def until(condition):
 
 
 class ScriptedWorkers:
-    def __init__(self, blobs, catalog, database=None):
+    def __init__(self, blobs, catalog, database=None, settings=None):
+        self.settings = settings
         self.database = database
         self.graphs = OpenGraphs(blobs, may_build=True)
         self.catalog = catalog
@@ -39,7 +40,8 @@ class ScriptedWorkers:
         return 1
 
     async def run(self, attempt, lane):
-        outcome = execute(self.catalog[attempt.call.tool], attempt, self.graphs, database=self.database)
+        tool = self.catalog[attempt.call.tool]
+        outcome = execute(tool, attempt, self.graphs, database=self.database, settings=self.settings)
         self.staged.append((attempt, lane))
         if self.faults:
             raise self.faults.pop()
@@ -56,7 +58,7 @@ class LocalSession:
     def __init__(self, store, scope=SCOPE):
         self.store = store
         self.catalog = dict(CATALOG)
-        self.workers = ScriptedWorkers(store.blobs, self.catalog, store.database)
+        self.workers = ScriptedWorkers(store.blobs, self.catalog, store.database, store.settings)
         self.tools = ToolCaller(store.settings, store.database, self, self.catalog)
         self.key = SessionKey(scope, store.run(sessions.create, scope, agent_name="direct", metadata={}).id)
         self.live = None

@@ -165,6 +165,19 @@ def upgrade() -> None:
     op.create_index("runs_by_message", "runs", ["session_id", "message_id"], unique=True)
     op.create_index("runs_by_task", "runs", ["task_id"])
     op.create_table(
+        "search_indexes",
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("blob", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("is_whole", sa.Boolean(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id", "kind", "subject"),
+    )
+    op.create_table(
         "tasks",
         sa.Column("task_id", sa.Text(), nullable=False),
         sa.Column("session_id", sa.Text(), nullable=False),

@@ -1,0 +1,1 @@
+"""Entity search, documents, and the vectors behind both."""
