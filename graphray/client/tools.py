@@ -298,6 +298,11 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns dataset_id, name, revision, visibility, owner, num_nodes, num_edges, constructed."""
 
+    def delete_document(self, filename: str | PathLike[str]) -> Answer:
+        """Removes a document from the index.
+
+        Returns filename."""
+
     def diff_graph_versions(
         self,
         *,
@@ -625,6 +630,13 @@ class Tools(Declared[Answer], signatures=True):
 
     def list_datasets(self, *, limit: int = 20, offset: int = 0) -> Answer:
         """The built-in data sets, then the user's own and those shared in the tenant, newest first.
+
+        limit: How many rows to return, up to 100,000 a call.
+
+        Returns rows, total, truncated."""
+
+    def list_documents(self, *, limit: int = 20, offset: int = 0) -> Answer:
+        """The indexed documents, oldest first.
 
         limit: How many rows to return, up to 100,000 a call.
 
@@ -994,6 +1006,12 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns evidence, rows, total, truncated, result_id, value."""
 
+    def retrieve_context(self, query: str, *, top_k: int = 5, rerank: bool = False) -> Answer:
+        """The passages of the uploaded documents that best match a question, by words and meaning, with their
+        places. Text alone does not establish an edge.
+
+        Returns rows, semantic_enabled, reranked, notes."""
+
     def revoke_link(self, link_id: str) -> Answer:
         """Ends a link before it expires.
 
@@ -1011,6 +1029,44 @@ class Tools(Declared[Answer], signatures=True):
         dataset_id: Save as this one's next revision.
 
         Returns dataset_id, name, revision, visibility, owner, num_nodes, num_edges, constructed."""
+
+    def search_edge(
+        self,
+        query: str = '',
+        *,
+        top_k: int = 8,
+        offset: int = 0,
+        rerank: bool = False,
+        graph_version: int | None = None,
+        source_query: str = '',
+        target_query: str = '',
+        filters: Mapping[Any, Any] | None = None,
+        sort: Mapping[Any, Any] | None = None,
+    ) -> Answer:
+        """Finds edges by words or meaning, or by their ends, which are found as by search_node. Each parallel
+        edge is a row with its own edge_id.
+
+        graph_version: A kept version. Left out: the active one.
+
+        Returns evidence, rows, total, truncated, best, ambiguous, confidence, semantic_enabled, methods."""
+
+    def search_node(
+        self,
+        query: str = '',
+        *,
+        top_k: int = 8,
+        offset: int = 0,
+        rerank: bool = False,
+        graph_version: int | None = None,
+        filters: Mapping[Any, Any] | None = None,
+        sort: Mapping[Any, Any] | None = None,
+    ) -> Answer:
+        """Finds nodes by name, misspelling, words or meaning, in names, types, text and properties. Without a
+        query it filters and sorts. If `ambiguous`, refine before using `best`.
+
+        graph_version: A kept version. Left out: the active one.
+
+        Returns evidence, rows, total, truncated, best, ambiguous, confidence, semantic_enabled, methods."""
 
     def shortest_path(
         self,
@@ -1109,6 +1165,19 @@ class Tools(Declared[Answer], signatures=True):
         """Renames a data set, shares it with the tenant, or makes it private.
 
         Returns dataset_id, name, revision, visibility, owner, num_nodes, num_edges, constructed."""
+
+    def upload_document(
+        self,
+        filename: str | PathLike[str],
+        *,
+        content: str | None = None,
+        encoding: str | None = None,
+    ) -> Answer:
+        """Indexes a text, Markdown, HTML, PDF or DOCX document for retrieve_context, replacing one so named.
+
+        content: Left out: the uploaded file of this name.
+
+        Returns doc_id, filename, format, num_characters, num_chunks, replaced, semantic_enabled, notes."""
 
     def upload_file(
         self,

@@ -3,6 +3,7 @@ import pytest
 from runtime.config import Settings
 from runtime.tools.search.models import meaning_of
 from tests.support.embedding_server import EmbeddingServer
+from tests.support.hub_models import need_model
 from tests.support.tools import Bench
 
 
@@ -24,6 +25,6 @@ def endpoint(bench):
 
 @pytest.fixture
 def local_model(bench):
-    """The real default model, which is downloaded unless the hub's cache has it."""
+    need_model()
     bench.settings = Settings(embedding_provider="local")
     return meaning_of(bench.settings, []).embedder

@@ -9,6 +9,7 @@ from graph_kernels.search import hub
 from runtime.config import Settings, load_settings
 from runtime.tools.search import models
 from tests.support.documents import docx_of, paragraph, pdf_of
+from tests.support.hub_models import need_model
 from tests.support.names import person_names
 
 TEXTS = {
@@ -64,6 +65,7 @@ def test_meaning_and_words_are_fused_within_the_models_limit(bench, local_model)
 
 
 def test_the_cross_encoder_scores_as_its_publishers_implementation(bench):
+    need_model(reranker=True)
     texts = {
         "people.txt": "Berlin had a population of 3,520,031 registered inhabitants in an area of "
         "891.82 square kilometers.",

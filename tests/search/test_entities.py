@@ -17,6 +17,7 @@ from runtime.sessions.graphs import OpenGraphs
 from runtime.tools.catalog import CATALOG
 from runtime.tools.context import Context
 from tests.support.graphs import graph_of
+from tests.support.hub_models import need_model
 from tests.support.names import person_names, with_typo
 from tests.tools.test_reply_sizes import NAMED, NAMES, fan
 
@@ -167,6 +168,7 @@ def test_meaning_finds_what_shares_no_word(bench, local_model):
 
 
 def test_the_cross_encoder_reorders_but_an_exact_name_stays_first(bench):
+    need_model(reranker=True)
     reply = load(bench).call("search_node", query="which person from London liked poems", rerank=True)
     assert column(reply, "rerank_score") == sorted(column(reply, "rerank_score"), reverse=True)
     assert (reply["best"]["node"], reply["methods"][-1]) == ("Ada Lovelace", "rerank")
