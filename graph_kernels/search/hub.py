@@ -14,6 +14,7 @@ from graph_kernels.errors import CodedError
 Wanted = tuple[Sequence[str], ...]
 
 _RETRY_SECONDS = 60
+_LONGEST_TIMEOUT_SECONDS = 86_400
 
 _downloads: dict[str, tuple[float, Future[list[Path]]]] = {}
 
@@ -72,8 +73,11 @@ def _download(model: str, wanted: Wanted, *, may_retry_at_once: bool) -> tuple[f
 
 
 def _from_hub(model: str, wanted: Wanted, *, only_cached: bool) -> list[Path]:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
+
+    # A timeout that stands for "never" overflows the client's wait for a connection.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT_SECONDS)
 
     def first_of(names: Sequence[str]) -> Path:
         for name in names[:-1]:

@@ -147,3 +147,14 @@ def test_without_its_model_the_default_ranks_by_words_and_says_so(bench, tmp_pat
         found(bench, "battery")
     with pytest.raises(CodedError, match="PROVIDER=openai"):
         load_settings(embedding_base_url="http://127.0.0.1:1/v1")
+
+
+def test_a_hub_timeout_that_stands_for_never_is_usable(monkeypatch, tmp_path):
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(FileNotFoundError):
+        hub._from_hub("some/model", [["model.onnx"]], only_cached=True)
+    # What epoll can wait, in milliseconds.
+    assert constants.HF_HUB_ETAG_TIMEOUT * 1000 < 2**31
