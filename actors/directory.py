@@ -15,7 +15,7 @@ from ray.exceptions import RayError
 
 from actors.background import Background, repeat
 from actors.installation import DIRECTORY_NAME, Installation, on_node
-from actors.nodes import ask_for_cores, cores_and_gpus, tidy_node
+from actors.nodes import ask_for_cores, cores_and_gpus, free_reservations, tidy_node
 from actors.pool import Binding, Pool
 from actors.session_actor import BINDING_SECONDS
 from actors.tasks import lane_options
@@ -154,9 +154,19 @@ class Directory:
     def _release(self, *job_ids: str) -> None:
         for job_id in job_ids:
             self._end_wait(job_id)
+            if (ticket := self._admission.running.get(job_id)) and ticket.workers > 1:
+                self._background.run(self._free_reservations())
         if job_ids:
             self._placement.release(job_ids)
             self._start(self._admission.release(*job_ids))
+
+    async def _free_reservations(self) -> None:
+        def is_stale(name: str) -> bool:
+            return not any(job_id in name for job_id in list(self._admission.running))
+
+        # A stopped job's Ray Train controller takes a moment to die.
+        await asyncio.sleep(_RECOVERY_SECONDS)
+        await asyncio.to_thread(free_reservations, is_stale)
 
     def _start(self, tickets: list[Ticket]) -> None:
         for ticket in tickets:
@@ -197,6 +207,7 @@ class Directory:
         await self._database.write(receipts.expire)
         expired_before = time.time() - self._settings.retention_seconds
         await asyncio.to_thread(retention.expire, self._database, self._blobs, expired_before)
+        self._background.run(self._free_reservations())
         if self._settings.storage_url:
             # The bucket's clock is not ours, so no start of a server shortens the wait.
             await asyncio.to_thread(sweep_blobs, self._database, self._blobs, time.time() - _STAGING_SECONDS)

@@ -85,7 +85,7 @@ def embedded_ray(settings: Settings, tuning: Mapping[str, str] = TUNING) -> Iter
             from actors.ray_private import start_quiet_ray
 
             interrupt_on_signals()
-            start_quiet_ray(scratch, settings.cores, _OBJECT_STORE_BYTES)
+            start_quiet_ray(scratch, settings.cores, settings.gpus, _OBJECT_STORE_BYTES)
             # Ray has put its own handler in place.
             interrupt_on_signals()
             yield

@@ -1,5 +1,8 @@
 """The machines of a cluster. An embedded server has one, and never names it."""
 
+from collections.abc import Callable
+from contextlib import suppress
+
 import ray
 
 from actors.installation import HEAD_RESOURCE, Installation
@@ -7,6 +10,8 @@ from runtime.config import Settings
 from runtime.scheduling.placement import Node
 from runtime.store.database import Database, database_url
 from runtime.store.sweep import tidy_machine
+
+_RESERVATION = "graphray-"
 
 
 def this_node(settings: Settings) -> Node:
@@ -44,3 +49,17 @@ def tidy_node(installation: Installation, written_before: float) -> None:
         tidy_machine(database, installation.blobs, written_before, installation.settings.cache_bytes)
     finally:
         database.engine.dispose()
+
+
+def reservation_name(job_id: str, trial: int) -> str:
+    return f"{_RESERVATION}{job_id}-{trial}"
+
+
+def free_reservations(is_stale: Callable[[str], bool]) -> None:
+    """Ray keeps the placement group of a Ray Train run that was killed, with its cores and GPUs."""
+    for group in ray.util.placement_group_table().values():
+        name = group["name"]
+        if group["state"] != "REMOVED" and name.startswith(_RESERVATION) and is_stale(name):
+            # Its run may have just removed it.
+            with suppress(ValueError):
+                ray.util.remove_placement_group(ray.util.get_placement_group(name))

@@ -1,7 +1,9 @@
 """Every use of a private name of Ray. The version is pinned, and a test watches a server's sockets."""
 
 import logging
+import os
 import socket
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,13 @@ def quieten_nodes() -> None:
         setattr(Node, unwanted, lambda *args, **kwargs: None)
 
 
-def start_quiet_ray(scratch: Path, cores: int, object_store_bytes: int) -> None:
+def start_quiet_ray(scratch: Path, cores: int, gpus: int | None, object_store_bytes: int) -> None:
     quieten_nodes()
     ray.init(
         address="local",
         namespace=NAMESPACE,
         num_cpus=cores,
+        num_gpus=gpus,
         object_store_memory=object_store_bytes,
         include_dashboard=False,
         log_to_driver=False,
@@ -75,3 +78,40 @@ def prepare_replica() -> None:
 
 def _reuse_address(listener: socket.socket) -> None:
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+
+
+def lean_trainer(reservation: str, *arguments: Any, **options: Any) -> Any:
+    """Ray Train's trainer, with a name for its placement group, and without two actors that outlive it.
+
+    One would free the group after a crash, but needs the API server. The other would replace the
+    directory's requests to an autoscaler, which sees a waiting group anyway.
+    """
+    from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+    from ray.train.v2._internal.execution.scaling_policy import FixedScalingPolicy
+    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+
+    class Unannounced(FixedScalingPolicy):
+        def after_controller_start(self, train_run_context: Any) -> None:
+            from ray.train.v2._internal.execution.worker_group import worker_group
+
+            internals: Any = worker_group
+            internals.placement_group = partial(ray.util.placement_group, name=reservation)
+
+        def _maybe_send_resource_request(self) -> None:
+            pass
+
+    class Trainer(DataParallelTrainer):
+        def _initialize_and_run_controller(self, **parts: Any) -> Any:
+            kept = [
+                each for each in parts["callbacks"] if not isinstance(each, PlacementGroupCleanerCallback)
+            ]
+            parts |= {"callbacks": kept, "scaling_policy": Unannounced(self.scaling_config)}
+            return super()._initialize_and_run_controller(**parts)
+
+        def _register_sigint_handler(self, controller: Any) -> None:
+            """It would hold on to the controller for as long as this worker lives."""
+
+    # By default the controller notices the end only after up to 2 s.
+    os.environ["RAY_TRAIN_HEALTH_CHECK_INTERVAL_S"] = "0.2"
+    os.environ["RAY_TRAIN_METRICS_ENABLED"] = "0"
+    return Trainer(*arguments, **options)

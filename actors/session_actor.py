@@ -11,6 +11,7 @@ from actors.installation import DIRECTORY_NAME, NAMESPACE, Installation, keep_pa
 from actors.workers import RayWorkers
 from graph_kernels.errors import CodedError
 from runtime.faults import explain
+from runtime.jobs.progress import Metrics
 from runtime.jobs.records import Call, Owner
 from runtime.replies import Reply
 from runtime.sessions.live import LiveSession, NotOwner
@@ -103,10 +104,16 @@ class SessionActor:
             self._live.stop_job(job_id)
 
     async def report(
-        self, session: SessionKey, job_id: str, generation: int, progress: float, message: str
+        self,
+        session: SessionKey,
+        job_id: str,
+        generation: int,
+        progress: float,
+        message: str,
+        metrics: Metrics | None,
     ) -> None:
         if self._live and self._live.owner.session == session:
-            await self._live.report(job_id, generation, progress, message)
+            await self._live.report(job_id, generation, progress, message, metrics)
 
     async def _live_for(self, owner: Owner) -> LiveSession | None:
         live = self._live

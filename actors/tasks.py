@@ -4,7 +4,7 @@ import os
 import resource
 import sys
 import time
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import psutil
@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from actors.installation import NAMESPACE, Installation, keep_pandas_unloaded
 from runtime.jobs.attempts import execute
+from runtime.jobs.progress import Metrics
 from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane
 from runtime.sessions.graphs import OpenGraphs
@@ -22,22 +23,29 @@ from runtime.telemetry import start_telemetry
 from runtime.tools.catalog import CATALOG
 
 _LANE_VARIABLE = "GRAPHRAY_WORKER_LANE"
+# Has torch ask for huge pages, which spares large tensors most of their page faults.
+_TORCH_VARIABLE = "THP_MEM_ALLOC_ENABLE"
+_WITH_TORCH = "GRAPHRAY_WORKER_WITH_TORCH"
 # Not the lowest: a cancelled worker needs a moment on a core to die, even while its successor starts.
 _HEAVY_NICENESS = 10
 
 _graphs: OpenGraphs | None = None
 
 
-def lane_options(lane: Lane) -> dict[str, Any]:
-    """Ray keeps a pool of workers for each environment, so actors and the other lane never take these."""
+def lane_options(lane: Lane, *, with_torch: bool = False) -> dict[str, Any]:
+    """Ray keeps a pool of workers for each environment, so actors and the other lane never take these.
+
+    Those with torch are a pool apart. They start on first use, and the next training finds one warm.
+    """
     # Otherwise OpenMP threads spin after each kernel, on cores that requests need.
     variables = {_LANE_VARIABLE: lane.value, "GOMP_SPINCOUNT": "30000"}
+    variables |= {_WITH_TORCH: "1", _TORCH_VARIABLE: "1"} if with_torch else {}
     return {"num_cpus": 0, "max_retries": 0, "runtime_env": {"env_vars": variables}}
 
 
 def warm_up(installation: Installation, hold_seconds: float) -> int:
     """Holds the worker briefly, so that several of these at once reach several workers."""
-    _prepare_process(installation)
+    prepare_process(installation)
     time.sleep(hold_seconds)
     return os.getpid()
 
@@ -45,18 +53,24 @@ def warm_up(installation: Installation, hold_seconds: float) -> int:
 def run_attempt(installation: Installation, attempt: Attempt, owner_name: str) -> Outcome:
     import numba
 
-    graphs = _prepare_process(installation)
+    graphs = prepare_process(installation)
     graphs.close_deleted()
     numba.set_num_threads(min(attempt.threads, numba.config.NUMBA_NUM_THREADS))
     pa.set_cpu_count(attempt.threads)
+    tool, settings, crew = CATALOG[attempt.call.tool], installation.settings, None
+    report = partial(_report, owner_name, (attempt.session, attempt.call.job_id, attempt.generation))
+    if tool.uses_torch:
+        from actors.trainers import run_trials
 
-    def report(progress: float, message: str) -> None:
-        if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
-            job = (attempt.session, attempt.call.job_id, attempt.generation)
-            _owner(owner_name).report.remote(*job, progress, message)
+        crew = partial(run_trials, installation, report)
+    return execute(tool, attempt, graphs, report, _database(database_url(settings)), settings, crew)
 
-    database = _database(database_url(installation.settings))
-    return execute(CATALOG[attempt.call.tool], attempt, graphs, report, database, installation.settings)
+
+def _report(
+    owner_name: str, job: tuple[object, ...], progress: float, message: str, metrics: Metrics | None = None
+) -> None:
+    if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
+        _owner(owner_name).report.remote(*job, progress, message, metrics)
 
 
 @cache
@@ -70,7 +84,7 @@ def _owner(name: str) -> Any:
     return ray.get_actor(name, NAMESPACE)
 
 
-def _prepare_process(installation: Installation) -> OpenGraphs:
+def prepare_process(installation: Installation) -> OpenGraphs:
     global _graphs
     if _graphs is None:
         from graph_kernels.jit import load_all_kernels
@@ -82,7 +96,8 @@ def _prepare_process(installation: Installation) -> OpenGraphs:
         if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
             os.nice(_HEAVY_NICENESS)
         # The server's first worker compiles what numba's cache lacks, before any other is started.
-        load_all_kernels()
+        if _WITH_TORCH not in os.environ:
+            load_all_kernels()
         if sys.platform == "linux":
             # A job that outgrows this gets a MemoryError of its own, instead of the kernel picking a victim.
             limit = psutil.Process().memory_info().data + settings.job_memory_bytes

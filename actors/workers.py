@@ -15,6 +15,7 @@ from runtime.jobs.ports import WorkerLost
 from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane, Ticket
 from runtime.scheduling.placement import Node
+from runtime.tools.catalog import CATALOG
 
 _RELEASE_DELAY_SECONDS = 0.002
 _SMALL_TASK_GRACE_SECONDS = 0.2
@@ -29,6 +30,7 @@ class RayWorkers:
         self._nodes: dict[str, Node] = {}
         self._released: list[str] = []
         self._tasks: dict[Lane, Any] = {lane: ray.remote(**lane_options(lane))(run_attempt) for lane in Lane}
+        self._task_with_torch: Any = ray.remote(**lane_options(Lane.HEAVY, with_torch=True))(run_attempt)
 
     async def admit(self, ticket: Ticket) -> int:
         asking = self._directory.admit.remote(replace(ticket, home=self._home), self._take_released())
@@ -40,10 +42,8 @@ class RayWorkers:
 
     async def run(self, attempt: Attempt, lane: Lane) -> Outcome:
         options = on_node(self._nodes.pop(attempt.call.job_id))
-        if attempt.gpus:
-            # Ray knows where GPUs are free, and has an autoscaler add them.
-            options = {"num_gpus": attempt.gpus} | ({} if self._installation.is_spread else options)
-        task = self._tasks[lane].options(**options) if options else self._tasks[lane]
+        task = self._task_with_torch if CATALOG[attempt.call.tool].uses_torch else self._tasks[lane]
+        task = task.options(**options) if options else task
         reference = task.remote(self._installation, attempt, self._owner_name)
         try:
             outcome: Outcome = await asyncio.shield(reference)

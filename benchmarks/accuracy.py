@@ -76,8 +76,10 @@ def run(rows=ROWS, seeds=SEEDS):
         }
         for row, scores in pending.items():
             _show(row, scores.get())
-    if pending.keys() >= set(AUTO_CANDIDATES):
-        candidates = zip(*(pending[model].get() for model in AUTO_CANDIDATES), strict=True)
+    if pending.keys() >= set(AUTO_CANDIDATES["node_classification"]):
+        candidates = zip(
+            *(pending[model].get() for model in AUTO_CANDIDATES["node_classification"]), strict=True
+        )
         _show(
             "auto", [(*max(each, key=lambda score: score[0])[:2], np.sum(each, 0)[2]) for each in candidates]
         )

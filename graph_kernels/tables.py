@@ -102,8 +102,8 @@ class Table:
         return self.names.take(values) if name in self.node_columns and name in self.columns else values
 
 
-def write_table(path: Path, table: Table, names_filename: str, about: Mapping[str, Any]) -> None:
-    """The names stay in the graph's own file, which must lie in the same folder."""
+def write_table(path: Path, table: Table, names_filename: str | None, about: Mapping[str, Any]) -> None:
+    """The names stay in the graph's own file, which must lie in the same folder. Some tables need none."""
     arrays = {
         name: pa.array(column) if isinstance(column, np.ndarray) else column
         for name, column in table.columns.items()
@@ -119,7 +119,8 @@ def open_table(path: Path, beside: Callable[[str], Path] | None = None) -> tuple
         name: array.to_numpy() if _is_plain_numbers(array) else array for name, array in arrays.items()
     }
     order = Order(*metadata["order"]) if metadata["order"] else None
-    names = open_names((beside or path.with_name)(metadata["names"]))
+    file = metadata["names"] and (beside or path.with_name)(metadata["names"])
+    names = open_names(file) if file else pa.array([], pa.large_string())
     return Table(names, columns, order, tuple(metadata["node_columns"])), metadata["about"]
 
 

@@ -86,6 +86,8 @@ class Settings(BaseSettings):
     cache_bytes: PositiveInt = 16 * 2**30
 
     cores: PositiveInt = Field(default_factory=_usable_cores)
+    # Left out: as many as Ray finds.
+    gpus: int | None = Field(None, ge=0)
     call_deadline_seconds: PositiveFloat = 3600
     job_memory_bytes: PositiveInt = Field(default_factory=lambda: _share_of_memory(0.7))
     quotas: Quotas = Quotas()

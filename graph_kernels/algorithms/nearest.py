@@ -21,13 +21,16 @@ _LARGEST_VALUE = 1e150
 Vectors = NDArray[np.float64]
 
 
-def node_vectors(graph: Graph, properties: Sequence[str] | None, cosine: bool) -> tuple[Indices, Vectors]:
-    """The nodes that have a whole, finite vector, and those vectors. For the cosine they have length 1."""
+def node_numbers(graph: Graph, properties: Sequence[str] | None) -> Vectors:
     if properties is None and "features" not in graph.node_data:
         raise CodedError("INVALID_ARGUMENT", "The nodes have no features, so name numeric `properties`.")
     columns = {name: find_property(graph.node_properties, name, "node") for name in properties or ()}
     columns = columns or {"features": graph.node_data["features"]}
-    vectors = np.hstack([property_numbers(name, column) for name, column in columns.items()])
+    return np.hstack([property_numbers(name, column) for name, column in columns.items()])
+
+
+def usable_vectors(vectors: Vectors, cosine: bool) -> tuple[Indices, Vectors]:
+    """The nodes that have a whole, finite vector, and those vectors. For the cosine they have length 1."""
     usable = (np.abs(vectors) < _LARGEST_VALUE).all(axis=1)
     nodes, vectors = np.flatnonzero(usable).astype(np.uint32), vectors[usable]
     if not cosine:

@@ -1,6 +1,6 @@
 """Many small graphs with a label each, held side by side as one graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,16 @@ class GraphSet:
     def check_index(self, index: int) -> None:
         if index >= len(self):
             raise CodedError("GRAPH_NOT_FOUND", f"The set's {len(self):,} graphs are counted from 0.")
+
+    def member(self, index: int) -> Graph:
+        """Its nodes are counted from 0."""
+        from graph_kernels.graph.subgraph import selection, settled, subgraph
+
+        self.check_index(index)
+        nodes = np.zeros(self.union.num_nodes, np.bool_)
+        nodes[self.node_offsets[index] : self.node_offsets[index + 1]] = True
+        graph = subgraph(self.union, *selection(self.union, nodes, None))
+        return settled(replace(graph, names=numbered(graph.num_nodes), edge_ids=None, edge_ids_issued=0))
 
 
 def numbered(count: int) -> pa.LargeStringArray:

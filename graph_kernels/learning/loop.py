@@ -4,15 +4,13 @@ All of an epoch's chance comes from the seed and the epoch's number, so a resume
 unbroken one would have.
 """
 
+import io
 import math
-import os
-import secrets
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +18,7 @@ from torch import Tensor, nn
 
 from graph_kernels.errors import CodedError
 from graph_kernels.learning.metrics import merit
+from graph_kernels.learning.problem import write_whole
 from graph_kernels.learning.recipes import Recipe
 from graph_kernels.learning.team import Team
 
@@ -119,7 +118,8 @@ def seed_torch(device: torch.device, *key: int) -> None:
 def fit(learner: Learner, seed: int, checkpoint: Path, on_epoch: Callable[[Scores], None]) -> Progress:
     """Leaves the model as it was at its best epoch."""
     team = learner.team
-    progress = _restore(learner, checkpoint) if team.from_leader(checkpoint.exists) else Progress()
+    saved = team.from_leader(lambda: checkpoint.read_bytes() if checkpoint.exists() else None)
+    progress = _restore(learner, saved) if saved else Progress()
     save_at = time.monotonic() + CHECKPOINT_SECONDS
     while not progress.has_ended(learner.recipe):
         epoch = len(progress.history) + 1
@@ -147,23 +147,14 @@ def fit(learner: Learner, seed: int, checkpoint: Path, on_epoch: Callable[[Score
     return progress
 
 
-def write_whole(path: Path, write: Callable[[Path], Any]) -> None:
-    """The file is whole or absent, whenever the process or the machine stops."""
-    partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
-    write(partial)
-    with partial.open("rb") as written:
-        os.fsync(written.fileno())
-    partial.replace(path)
-
-
 def _save(learner: Learner, progress: Progress, path: Path) -> None:
     optimizer = learner.optimizer and learner.optimizer.state_dict()
     state = {"model": learner.model.state_dict(), "optimizer": optimizer, "progress": vars(progress)}
     write_whole(path, lambda partial: torch.save(state, partial))
 
 
-def _restore(learner: Learner, path: Path) -> Progress:
-    state = torch.load(path, map_location=learner.team.device, weights_only=True)
+def _restore(learner: Learner, saved: bytes) -> Progress:
+    state = torch.load(io.BytesIO(saved), map_location=learner.team.device, weights_only=True)
     learner.model.load_state_dict(state["model"])
     if learner.optimizer:
         learner.optimizer.load_state_dict(state["optimizer"])

@@ -72,6 +72,11 @@ class ModelFile:
             names = [name for name in file.offset_keys() if name.startswith(prefix)]
             return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
 
+    def shapes(self, prefix: str) -> dict[str, list[int]]:
+        with safe_open(self.path, "numpy") as file:
+            names = [name for name in file.offset_keys() if name.startswith(prefix)]
+            return {name.removeprefix(prefix): file.get_slice(name).get_shape() for name in names}
+
     def saved_vectors(self, names: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
         """The positions among `names` of the nodes that have a vector, and their vectors."""
         saved = self.arrays("vectors.")

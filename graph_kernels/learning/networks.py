@@ -19,7 +19,7 @@ from graph_kernels.learning.dense import (
     times,
 )
 from graph_kernels.learning.layers import BatchNorm, make_layer
-from graph_kernels.learning.plugins import plugin_factory
+from graph_kernels.learning.plugins import plugin_entry
 from graph_kernels.learning.recipes import MODELS, Recipe
 from graph_kernels.learning.sparse import Sparse
 
@@ -139,7 +139,7 @@ class PlugIn(Network):
 
     def __init__(self, recipe: Recipe, inputs: int, outputs: int) -> None:
         super().__init__(recipe)
-        self.module = plugin_factory(str(recipe.model))(inputs, outputs, recipe)
+        self.module = plugin_entry(str(recipe.model)).load()(inputs, outputs, recipe)
 
     def forward(self, x: Input, blocks: Sequence[Block]) -> Tensor:
         output = self.module(x.dense if isinstance(x, Sparse) else x, blocks[0].edge_index)

@@ -1,9 +1,12 @@
 """Runs a stored model forward."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
+from scipy.special import expit, softmax
 from torch import nn
 from torch.nn.functional import normalize
 
@@ -13,12 +16,18 @@ from graph_kernels.graph.container import Graph
 from graph_kernels.graph.graph_set import GraphSet
 from graph_kernels.graph.projection import NEIGHBORS
 from graph_kernels.learning.features import encode
+from graph_kernels.learning.labels import Target
 from graph_kernels.learning.model_file import ModelFile
 from graph_kernels.learning.networks import make_network
 from graph_kernels.learning.recipes import needs_sampling
 from graph_kernels.learning.runner import Runner
+from graph_kernels.learning.splits import PARTS
 from graph_kernels.learning.tasks.graph_classification import GraphModel
 from graph_kernels.learning.tasks.link_prediction import LinkModel
+from graph_kernels.learning.team import CPU
+
+# With more classes, a table gives only the likeliest one's probability.
+_MOST_PROBABILITIES = 256
 
 
 def _runner(model: ModelFile, graph: Graph, outputs: int | None) -> Runner:
@@ -31,7 +40,7 @@ def _runner(model: ModelFile, graph: Graph, outputs: int | None) -> Runner:
         )
     vectors = model.vectors_for_all(graph.names) if encoding.origin == "vectors" else None
     network = make_network(recipe, encoding.width, outputs)
-    return Runner(network, graph, encode(graph, encoding, vectors), torch.device("cpu"))
+    return Runner(network, graph, encode(graph, encoding, vectors), CPU)
 
 
 def _load(module: nn.Module, weights: Mapping[str, np.ndarray]) -> None:
@@ -51,6 +60,31 @@ def graph_outputs(model: ModelFile, graphs: GraphSet, indices: Integers) -> np.n
     module = GraphModel(runner.network, model.card.target.width)
     _load(module, model.arrays("weights."))
     return module.evaluated(runner, graphs.node_offsets, indices).numpy()
+
+
+def prediction_columns(target: Target, outputs: np.ndarray) -> dict[str, Any]:
+    def as_column(values: np.ndarray) -> Any:
+        flat = values.ravel()
+        return flat if target.width == 1 else pa.FixedSizeListArray.from_arrays(flat, target.width)
+
+    outputs = outputs.astype(np.float64)
+    if target.kind == "real":
+        return {"prediction": as_column(target.in_own_units(outputs))}
+    if target.kind == "flags":
+        return {
+            "prediction": as_column((outputs > 0).astype(int)),
+            "probabilities": as_column(expit(outputs)),
+        }
+    chances = softmax(outputs, axis=1)
+    columns = {"prediction": pa.array(target.classes).take(chances.argmax(axis=1))}
+    columns["confidence"] = chances.max(axis=1)
+    return columns | ({"probabilities": as_column(chances)} if target.width <= _MOST_PROBABILITIES else {})
+
+
+def part_names(split: Mapping[str, np.ndarray], items: np.ndarray) -> pa.Array:
+    """For each item, the part of the split that it is in, or null."""
+    codes = np.select([np.isin(items, split[part]) for part in PARTS], range(len(PARTS)), -1)
+    return pa.array(PARTS).take(pa.array(codes, mask=codes < 0))
 
 
 class LinkScorer:

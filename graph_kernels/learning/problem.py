@@ -1,5 +1,7 @@
 """What is to be learned, the trials that try it, and the choice among them. This does not load torch."""
 
+import os
+import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +27,8 @@ class Problem:
     division: Division = field(default_factory=Division)
     split_seed: int = 0
     metric: str | None = None
+    # What the model's card says that it was trained on.
+    origin: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,3 +56,12 @@ def chosen_trials(trials: Sequence[Trial], deciding: str, values: Sequence[float
             settings.values(), key=lambda indices: float(np.mean([merits[index] for index in indices]))
         )
     return sorted(chosen, key=lambda index: -merits[index])
+
+
+def write_whole(path: Path, write: Callable[[Path], Any]) -> None:
+    """The file is whole or absent, whenever the process or the machine stops."""
+    partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}")
+    write(partial)
+    with partial.open("rb") as written:
+        os.fsync(written.fileno())
+    partial.replace(path)

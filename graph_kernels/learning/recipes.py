@@ -23,6 +23,11 @@ _FULL_BATCH_BYTES = 8 * 2**30
 _BYTES_PER_CHANNEL = 16
 _LAYERS_WITH_EDGE_MESSAGES = ("gatv2", "gen", "transformer")
 _FANOUTS = (15, 10, 5)
+# In channels of nodes, over all layers. With fewer, a step is over before another thread has woken.
+_WORK_PER_THREAD = 500_000
+# For adjacency, indices and the split.
+_BYTES_PER_EDGE = 48
+_LEAST_BYTES = 2**26
 
 
 class Recipe(BaseModel):
@@ -120,7 +125,12 @@ MODELS: Mapping[str, Mapping[str, Any]] = {
     "gcnii": {"epochs": 1500, "patience": 100, "layers": 32, "dropout": 0.6},
 }
 # `auto` trains these, and validation data picks one. SAGE is for graphs whose neighbours are unalike.
-AUTO_CANDIDATES = ("gcnii", "appnp", "gat", "gcn", "sage")
+AUTO_CANDIDATES: Mapping[str, tuple[str, ...]] = {
+    "node_classification": ("gcnii", "appnp", "gat", "gcn", "sage"),
+    "link_prediction": ("appnp", "gat", "gcn", "sage"),
+    "graph_classification": ("gin", "gat", "gcn", "sage"),
+    "pretrain": ("gat", "gcn", "sage"),
+}
 
 _UNREGULARISED = {"weight_decay": 0, "dropout": 0, "edge_dropout": 0, "hop_weight_decay": 0}
 _FOR_TASK: Mapping[str, Mapping[str, Any]] = {
@@ -182,7 +192,7 @@ def recipe_for(given: Mapping[str, Any], num_nodes: int, num_edges: int) -> Reci
     chosen = {**_FOR_TASK[kind]}
     if kind not in WITHOUT_NETWORK:
         model = given.get("model") or _DEFAULT_MODEL.get(kind, "gcn")
-        chosen = {"model": model, **MODELS.get(model, {}), **chosen}
+        chosen = {"model": model, **MODELS.get(str(model), {}), **chosen}
     if "model" in chosen and kind != "graph_classification":
         chosen |= _for_size(chosen, given, num_nodes, num_edges)
     if "epochs" in given:
@@ -211,6 +221,19 @@ def needs_sampling(recipe: Recipe, num_nodes: int, num_edges: int) -> bool:
         or num_edges > _FULL_BATCH_EDGES
         or full_batch_bytes(recipe, num_nodes, num_edges) > _FULL_BATCH_BYTES
     )
+
+
+def useful_threads(recipe: Recipe, num_nodes: int, num_graphs: int = 1) -> int:
+    nodes_a_step = num_nodes * min(1, recipe.batch_size / num_graphs)
+    return 1 + int(nodes_a_step * recipe.hidden * recipe.layers / _WORK_PER_THREAD)
+
+
+def working_bytes(recipe: Recipe, num_nodes: int, num_edges: int) -> int:
+    """Roughly, and without the features, whose width only the graph itself tells."""
+    by_layer = num_nodes * recipe.hidden * _BYTES_PER_CHANNEL
+    is_whole = recipe.model and not recipe.sampling and recipe.task != "graph_classification"
+    channels = full_batch_bytes(recipe, num_nodes, num_edges) if is_whole else by_layer
+    return _LEAST_BYTES + num_edges * _BYTES_PER_EDGE + channels
 
 
 def full_batch_bytes(recipe: Recipe, num_nodes: int, num_edges: int) -> int:

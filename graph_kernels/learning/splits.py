@@ -28,6 +28,8 @@ class Division(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     name: str | None = None
+    # Draws a split in the usual shares, even where the graph has its own.
+    is_random: bool = False
     train: Fraction | None = None
     val: Fraction | None = None
     test: Fraction | None = None
@@ -46,7 +48,9 @@ class Division(BaseModel):
 
     @property
     def is_drawn(self) -> bool:
-        return any(value is not None for value in (self.train, self.val, self.test, self.folds))
+        return self.is_random or any(
+            value is not None for value in (self.train, self.val, self.test, self.folds)
+        )
 
     def shares(self, usual: tuple[float, float, float]) -> np.ndarray:
         """The parts that are not given divide the rest in their usual proportions."""

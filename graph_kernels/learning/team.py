@@ -10,12 +10,19 @@ import torch.distributed
 
 Value = TypeVar("Value")
 
+CPU = torch.device("cpu")
+
+
+def device_for(gpus: float) -> torch.device:
+    """A GPU may be reserved where torch can use none: a logical one, or beside torch's CPU build."""
+    return torch.device("cuda") if gpus and torch.cuda.is_available() else CPU
+
 
 @dataclass(frozen=True)
 class Team:
     """With more than one member, torch's default process group must join them."""
 
-    device: torch.device
+    device: torch.device = CPU
     rank: int = 0
     size: int = 1
 

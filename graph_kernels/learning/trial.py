@@ -15,10 +15,10 @@ from graph_kernels.graph.container import Graph
 from graph_kernels.learning.features import fit_encoding
 from graph_kernels.learning.labels import node_label_column, read_labels
 from graph_kernels.learning.links import split_links
-from graph_kernels.learning.loop import Learner, Scores, fit, seed_torch, write_whole
+from graph_kernels.learning.loop import Learner, Scores, fit, seed_torch
 from graph_kernels.learning.model_file import Card, ModelFile, vector_arrays, write_model
 from graph_kernels.learning.networks import make_network
-from graph_kernels.learning.problem import Problem, Trial
+from graph_kernels.learning.problem import Problem, Trial, write_whole
 from graph_kernels.learning.recipes import WITHOUT_NETWORK
 from graph_kernels.learning.runner import Runner
 from graph_kernels.learning.splits import Split, split_labelled, split_nodes, split_note
@@ -30,9 +30,7 @@ from graph_kernels.learning.tasks.graphmae import GraphMae, with_token_column
 from graph_kernels.learning.tasks.link_prediction import LinkPrediction
 from graph_kernels.learning.tasks.node_classification import NodeClassification
 from graph_kernels.learning.tasks.pretraining import Pretraining, probe
-from graph_kernels.learning.team import Team
-
-_CPU = torch.device("cpu")
+from graph_kernels.learning.team import CPU, Team
 
 
 @contextmanager
@@ -59,6 +57,9 @@ def run_trial(
         run = _Run(problem, trial, path, team, on_epoch)
         getattr(run, trial.recipe.task)()
     if team.leads:
+        run.card.metrics = {
+            name: None if value != value else value for name, value in run.card.metrics.items()
+        }
         run.card.seconds = round(time.perf_counter() - started, 3)
         write_whole(path, lambda partial: write_model(partial, run.card, run.arrays))
 
@@ -77,7 +78,12 @@ class _Run:
             on_epoch,
         )
         self._recipe = trial.recipe
-        self.card = Card(recipe=trial.recipe, seed=trial.seed, label_property=problem.label_property)
+        self.card = Card(
+            recipe=trial.recipe,
+            seed=trial.seed,
+            label_property=problem.label_property,
+            origin=dict(problem.origin),
+        )
         self.card.device = torch.cuda.get_device_name(team.device) if team.device.type == "cuda" else "cpu"
         self.arrays: dict[str, np.ndarray] = {}
 
@@ -118,7 +124,7 @@ class _Run:
 
     def pretrain(self) -> None:
         graph = self._problem.open()
-        supervision = self._node_supervision(graph, _CPU)
+        supervision = self._node_supervision(graph, CPU)
         vectors = self._pretrained(graph)
         self.arrays |= vector_arrays(graph.names, vectors)
         if supervision and self._team.leads:
@@ -135,7 +141,7 @@ class _Run:
             from graph_kernels.learning.tasks.node2vec import Node2vec
 
             self.card.device = "cpu"
-            learner = Node2vec(graph, recipe, Team(_CPU))
+            learner = Node2vec(graph, recipe, Team(CPU))
         pretraining: Pretraining = learner or (
             FastRp(graph, recipe, self._team)
             if recipe.method == "fastrp"

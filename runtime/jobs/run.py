@@ -108,7 +108,9 @@ class JobRun:
         lane = Lane.SMALL if estimate.work <= SMALL_WORK and not estimate.gpus else Lane.HEAVY
         while not self.job.has_ended:
             needs = (estimate.memory_bytes, estimate.gpus)
-            ticket = Ticket(self.job.id, self.job.session, lane, quotas, request.access, *needs)
+            ticket = Ticket(
+                self.job.id, self.job.session, lane, quotas, request.access, *needs, workers=estimate.workers
+            )
             try:
                 attempt = self._next_attempt(await self._admit(ticket), estimate.gpus)
                 await self._commit(attempt, await self._attempt(attempt, lane))

@@ -33,6 +33,7 @@ class Ticket:
     gpus: int = 0
     # The node of the session's actor, on a cluster.
     home: str | None = None
+    workers: int = 1
 
     @property
     def tenant(self) -> str:
@@ -63,6 +64,9 @@ class Capacity:
                 f"This job asks for {ticket.gpus} GPUs. The cluster has {self.gpus}, and the tenant's "
                 f"quota is {ticket.quotas.max_gpus}.",
             )
+        if ticket.workers > max(1, ticket.gpus, cores := self.slots[Lane.HEAVY]):
+            message = f"This job asks for {ticket.workers} workers, and the cluster has {cores} cores."
+            raise CodedError("INSUFFICIENT_CORES", message)
 
 
 class Admission:

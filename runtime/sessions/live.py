@@ -8,6 +8,7 @@ from typing import Any
 from graph_kernels.errors import CodedError
 from runtime.faults import explain
 from runtime.ids import new_id
+from runtime.jobs.progress import Metrics
 from runtime.jobs.records import Call, Job, Outcome
 from runtime.jobs.request import Request
 from runtime.jobs.run import OWNERSHIP_LOST, JobRun
@@ -88,10 +89,12 @@ class LiveSession:
         if job_id in self._runs:
             self._runs[job_id][0].stop()
 
-    async def report(self, job_id: str, generation: int, progress: float, message: str) -> None:
+    async def report(
+        self, job_id: str, generation: int, progress: float, message: str, metrics: Metrics | None = None
+    ) -> None:
         try:
             if job_id in self._runs:
-                await self._held.write(commits.report, job_id, generation, progress, message)
+                await self._held.write(commits.report, job_id, generation, progress, message, metrics)
         except OWNERSHIP_LOST:
             self._give_up()
 

@@ -76,6 +76,7 @@ class Changes:
     put_file: StoredFile | None = None
     remove_file: str | None = None
     workspace: str | None = None
+    graph_set: str | None = None
     asset: AssetChange | None = None
     artifacts: list[Artifact] = field(default_factory=list)
     # Results that must now be kept for as long as the session.
@@ -98,6 +99,8 @@ class Manifest:
     # The blob that holds the agent's scratch files.
     workspace: str | None = None
     indexes: tuple[Index, ...] = ()
+    # The blob that holds the graphs for graph classification.
+    graph_set: str | None = None
 
     def version(self, number: int | None = None) -> Version:
         """The given version, or the active one."""
@@ -168,7 +171,8 @@ class Manifest:
         workspace = changes.workspace or self.workspace
         snapshots = {version.snapshot_id for version in versions.values()}
         indexes = indexes_after(self.indexes, changes.indexes, changes.remove_documents, snapshots)
-        return Manifest(head, active, next_version, versions, self._files_after(changes), workspace, indexes)
+        files, graph_set = self._files_after(changes), changes.graph_set or self.graph_set
+        return Manifest(head, active, next_version, versions, files, workspace, indexes, graph_set)
 
     def _files_after(self, changes: Changes) -> dict[str, StoredFile]:
         files = {name: file for name, file in self.files.items() if name != changes.remove_file}

@@ -12,6 +12,8 @@ from typing import Self
 from runtime.sessions.manifest import Blob
 
 COPIES_MARK = "copies-of-a-bucket"
+# In a session's cache, the folder that holds one for each training job.
+CHECKPOINTS = "checkpoints"
 
 
 def graph_blob(snapshot_id: str) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from graph_kernels.errors import CodedError
+from runtime.jobs.progress import Metrics
 from runtime.jobs.records import Call, Job, Outcome, Owner
 from runtime.jobs.states import Status, Trigger
 from runtime.sessions.manifest import Blob, Manifest
@@ -92,12 +93,25 @@ def interrupt(
 
 
 def report(
-    connection: sa.Connection, owner: Owner, job_id: str, generation: int, progress: float, message: str
+    connection: sa.Connection,
+    owner: Owner,
+    job_id: str,
+    generation: int,
+    progress: float,
+    message: str,
+    metrics: Metrics | None = None,
 ) -> None:
     sessions.check_owner(connection, owner)
     job = jobs.get(connection, owner.session, job_id)
-    if job.status is Status.RUNNING and job.generation == generation and progress >= job.progress:
-        jobs.save(connection, replace(job, progress=progress, message=message))
+    if (
+        job.status is Status.RUNNING
+        and job.generation == generation
+        and (metrics or progress >= job.progress)
+    ):
+        # Trials run side by side, and a resumed one repeats some epochs. Their scores are news all the same.
+        jobs.save(
+            connection, replace(job, progress=max(progress, job.progress), message=message), metrics=metrics
+        )
 
 
 def may_continue(connection: sa.Connection, owner: Owner, job_id: str) -> bool:

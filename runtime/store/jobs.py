@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from graph_kernels.errors import CodedError
 from runtime.ids import is_id
+from runtime.jobs.progress import Metrics
 from runtime.jobs.records import Call, Job
 from runtime.jobs.states import MAX_ATTEMPTS, UNFINISHED, Status, Trigger, next_status
 from runtime.replies import Reply, not_found
@@ -167,9 +168,11 @@ def usage_of(job: Job, cpu_seconds: float | None = None, added_bytes: int = 0) -
     return ledger.Usage(cpu_seconds, seconds * job.gpus, added_bytes)
 
 
-def save(connection: sa.Connection, job: Job, cache_key: str | None = None) -> None:
+def save(
+    connection: sa.Connection, job: Job, cache_key: str | None = None, metrics: Metrics | None = None
+) -> None:
     connection.execute(_UPDATE, {"job": job.id, "cache_key": cache_key, **_changing_columns(job)})
-    _announce(connection, job)
+    _announce(connection, job, **{"metrics": metrics} if metrics else {})
 
 
 def request_cancel(connection: sa.Connection, session: SessionKey, job_id: str) -> Job:
@@ -177,9 +180,9 @@ def request_cancel(connection: sa.Connection, session: SessionKey, job_id: str) 
     return advance(connection, get(connection, session, job_id), Trigger.CANCEL)
 
 
-def _announce(connection: sa.Connection, job: Job) -> int:
+def _announce(connection: sa.Connection, job: Job, **more: object) -> int:
     data = {"tool": job.tool, "status": job.status, "progress": job.progress, "message": job.message}
-    return events.append(connection, job.session, "job_progress", job.id, **data)
+    return events.append(connection, job.session, "job_progress", job.id, **data, **more)
 
 
 def _own(session: SessionKey) -> dict[str, str]:

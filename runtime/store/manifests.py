@@ -46,6 +46,7 @@ def of_session(connection: sa.Connection, row: sa.Row[Any]) -> Manifest:
         {file.filename: file for file in uploaded},
         row.workspace,
         tuple(Index(*index) for index in connection.execute(_INDEXES, {"session": row.id})),
+        row.graph_set,
     )
 
 
@@ -71,9 +72,10 @@ def save(
         unused += set(file.parts).difference(kept)
     for file in set(new.files.values()) - set(old.files.values()):
         connection.execute(files.insert(), here | asdict(file))
-    if new.workspace != old.workspace:
-        connection.execute(_UPDATE_SESSION, {"session": session_id, "workspace": new.workspace})
-        unused += filter(None, [old.workspace])
+    for pointer in ("workspace", "graph_set"):
+        if (blob_name := getattr(new, pointer)) != getattr(old, pointer):
+            connection.execute(_UPDATE_SESSION, {"session": session_id, pointer: blob_name})
+            unused += filter(None, [getattr(old, pointer)])
     for index in set(old.indexes) - set(new.indexes):
         connection.execute(indexes.delete().filter_by(**here, kind=index.kind, subject=index.subject))
     for index in set(new.indexes) - set(old.indexes):

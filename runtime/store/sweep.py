@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from runtime.store import assets, manifests
-from runtime.store.blobs import Blobs
+from runtime.store.blobs import CHECKPOINTS, Blobs
 from runtime.store.bucket import BucketBlobs
 from runtime.store.database import Database
 from runtime.store.schema import calls, sessions
@@ -34,6 +34,7 @@ def sweep_blobs(database: Database, blobs: Blobs, written_before: float) -> None
 def tidy_machine(database: Database, blobs: Blobs, written_before: float, max_bytes: int) -> None:
     """Sweeps this machine's own files, and keeps its derived data and its copies within `max_bytes` each."""
     sweep_blobs(database, Blobs(blobs.root, blobs.cache), written_before)
+    _sweep_checkpoints(database, blobs.cache)
     trim_cache(blobs.cache, max_bytes)
     if isinstance(blobs, BucketBlobs):
         blobs.trim_copies(max_bytes, time.time() - _BEING_WRITTEN_SECONDS)
@@ -52,6 +53,16 @@ def _sweep_revisions(database: Database, blobs: Blobs) -> None:
         unnamed = found - assets.folders(connection)
         at_work = set(connection.scalars(sa.select(calls.c.session_id).distinct()))
     blobs.remove_folders(name for name in unnamed if name.split("-")[1] not in at_work)
+
+
+def _sweep_checkpoints(database: Database, cache: Path) -> None:
+    """A training that was cancelled leaves them behind."""
+    found = list(cache.glob(f"ses_*/{CHECKPOINTS}/*"))
+    with database.transaction(writes=False) as connection:
+        unfinished = set(connection.scalars(sa.select(calls.c.job_id)))
+    for folder in found:
+        if folder.name not in unfinished:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def trim_cache(cache: Path, max_bytes: int) -> None:

@@ -99,7 +99,7 @@ class Analysis:
         if self.direction == "in":
             self.notes.append("Edges were followed backwards.")
         self._facts = {"weights": meaning if self.weighted else "none", "exactness": exactness}
-        self._context = context
+        self.context = context
         self._arguments = arguments
 
     @property
@@ -133,15 +133,15 @@ class Analysis:
             part = filter_scope(self._arguments, self.graph, self._whole)
             facts["scope"] = f"{facts['scope']}, among {part}" if "scope" in facts else part
         number = self._arguments.graph_version
-        return self._context.evidence(self.graph, number, *self.notes, parallel_edges=self.rule, **facts)
+        return self.context.evidence(self.graph, number, *self.notes, parallel_edges=self.rule, **facts)
 
     def conclude(self, table: Table, evidence: Evidence | None = None, **paging: Any) -> Row:
         """Stages the table, and returns the fields of `Analysed`."""
         evidence = evidence or self.evidence()
         if self._kept_nodes is not None and table.names is self.graph.names:
             table = table.in_whole(self._whole.names, self._kept_nodes)
-        page = table_page(self._context, table, self._arguments, **{"nodes": self._arguments.nodes, **paging})
-        return {**page, "result_id": self._context.stage_table(table, evidence), "evidence": evidence}
+        page = table_page(self.context, table, self._arguments, **{"nodes": self._arguments.nodes, **paging})
+        return {**page, "result_id": self.context.stage_table(table, evidence), "evidence": evidence}
 
 
 def _narrowed(context: Context, whole: Graph, arguments: AnalysisArguments) -> tuple[Graph, Indices | None]:

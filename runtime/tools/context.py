@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
@@ -17,6 +17,8 @@ from graph_kernels.tables import Table, write_table
 from runtime.assets.shelf import Shelf
 from runtime.config import Settings
 from runtime.ids import digest
+from runtime.jobs.progress import Report, ignore_progress
+from runtime.learning.training import Crew
 from runtime.sessions.graphs import OpenGraphs
 from runtime.sessions.indexes import INDEX_PREFIX, Index
 from runtime.sessions.manifest import Artifact, Changes, Manifest, StoredFile, Version
@@ -29,12 +31,15 @@ from runtime.tools.stored import origin
 # In edges scanned. About 2 ms, since a session's actor answers nothing else meanwhile.
 _LOOKUP_BUDGET = 200_000
 
-Report = Callable[[float, str], None]
 Written = TypeVar("Written")
 
 
-def ignore_progress(progress: float, message: str) -> None:
-    pass
+class Allowance(NamedTuple):
+    """What the job may compute with."""
+
+    job_id: str
+    threads: int = 1
+    crew: Crew | None = None
 
 
 class Context:
@@ -54,7 +59,10 @@ class Context:
         self.report = report
         self.changes = Changes()
         self.budget = math.inf if graphs.may_build else _LOOKUP_BUDGET
-        self._graphs = graphs
+        self.allowance = Allowance(token)
+        # Spent for the job by other processes.
+        self.delegated_cpu_seconds = 0.0
+        self.graphs = graphs
         self._token = token
         self._store = store
         self._settings = settings
@@ -81,7 +89,7 @@ class Context:
             raise NeedsWorker
 
     def graph(self, number: int | None = None) -> Graph:
-        return self._graphs.open(self.session_id, self.manifest.version(number).snapshot_id)
+        return self.graphs.open(self.session_id, self.manifest.version(number).snapshot_id)
 
     def file(self, filename: str) -> Path:
         return self.blobs.joined(self.session_id, self.manifest.whole_file(filename).parts)
@@ -109,7 +117,7 @@ class Context:
             write_snapshot(path, names_path, graph)
         self.changes.blobs += [self.blobs.seal(self.session_id, name) for name in names]
         # Otherwise the first look-up would wait for a worker, behind any tenant's heavy jobs.
-        build_indexes(self._graphs.open(self.session_id, snapshot_id))
+        build_indexes(self.graphs.open(self.session_id, snapshot_id))
         self.changes.new_version = Version(
             graph_version=self.manifest.next_version,
             snapshot_id=snapshot_id,
@@ -132,7 +140,8 @@ class Context:
             return
         (table, evidence), self._table = self._table, None
         result_id = f"res_{self._token}"
-        names = names_blob(self.manifest.version(evidence.graph_version).snapshot_id)
+        number = evidence.graph_version
+        names = None if number is None else names_blob(self.manifest.version(number).snapshot_id)
         about = {"evidence": evidence.model_dump(), **origin(tool, arguments, result)}
         write_table(self.blobs.path_to_stage(self.session_id, result_id), table, names, about)
         self.changes.blobs.append(replace(self.blobs.seal(self.session_id, result_id, names), expires=True))
@@ -165,6 +174,11 @@ class Context:
         write(self.blobs.path_to_stage(self.session_id, name))
         self.changes.blobs.append(self.blobs.seal(self.session_id, name))
         self.changes.indexes.append(Index(kind, subject, name, **facts))
+
+    def stage_graph_set(self, write: Callable[[Path], object]) -> None:
+        name = self.changes.graph_set = f"set_{self._token}"
+        write(self.blobs.path_to_stage(self.session_id, name))
+        self.changes.blobs.append(self.blobs.seal(self.session_id, name))
 
     def stage_file(self, filename: str, content: bytes) -> StoredFile:
         name = f"file_{self._token}"

@@ -46,6 +46,8 @@ class Estimate(NamedTuple):
     work: float = 0
     memory_bytes: int = 0
     gpus: int = 0
+    # Processes that must all run at once.
+    workers: int = 1
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class Tool:
     agents_only: bool = False
     # False where an interrupted attempt must not be followed by another.
     repeatable: bool = True
+    # It runs in the heavy lane, in workers that keep torch loaded.
+    uses_torch: bool = False
     # Whether this machine can run it. If not, no agent has it.
     is_available: Callable[[], bool] = lambda: True
 

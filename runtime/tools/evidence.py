@@ -22,7 +22,7 @@ class Convergence(BaseModel):
 
 
 class Evidence(BaseModel):
-    graph_version: int
+    graph_version: int | None = Field(description="Null for a set of graphs.")
     direction: Literal["directed", "undirected"] = Field(description="How the edges were followed.")
     weights: WeightMeaning = Field("none", description="What the weights were taken to mean, if used.")
     parallel_edges: str = "native"

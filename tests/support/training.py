@@ -8,11 +8,12 @@ import torch
 from graph_kernels.learning.model_file import ModelFile
 from graph_kernels.learning.problem import Problem, Trial
 from graph_kernels.learning.recipes import recipe_for
-from graph_kernels.learning.team import Team
+from graph_kernels.learning.team import CPU, Team, device_for
 from graph_kernels.learning.trial import run_trial
 
-CPU = torch.device("cpu")
-DEVICE = torch.device("cuda") if torch.cuda.is_available() else CPU
+DEVICE = device_for(gpus=1)
+
+__all__ = ["CPU", "DEVICE", "recipe_of", "trained"]
 
 
 def recipe_of(graph, **settings):

@@ -60,6 +60,7 @@ sessions = sa.Table(
     required("next_version", sa.BigInteger),
     required("last_seq", sa.BigInteger),
     sa.Column("workspace", sa.Text),
+    sa.Column("graph_set", sa.Text),
     # The one active run of the session's agent, and the token of the runner that has claimed it.
     sa.Column("run_id", sa.Text),
     sa.Column("run_claim", sa.Text),

@@ -13,7 +13,9 @@ from graph_kernels.graph.projection import Direction
 from graph_kernels.tables import Order, Table
 from runtime.tools.analysis import Analysis, AnalysisArguments
 from runtime.tools.context import Context
+from runtime.tools.declaration import GRAPH
 from runtime.tools.fields import MAX_PAGE_ROWS, Node, Whole
+from runtime.tools.learning.subjects import THE_MODEL, Subject, open_vectors
 from runtime.tools.methods import PATIENCE_SECONDS, Answer, Answered, Method, Size, method_tool, run_method
 
 # A search for the best pairs stops after this many steps of two hops.
@@ -107,6 +109,8 @@ def link_prediction_score(context: Context, arguments: PairArguments) -> Answere
 class SimilarityArguments(PairArguments):
     direction: Direction = Field("out", description="Which neighbours are compared.")
     properties: list[str] | None = Field(None, min_length=1, description="knn: left out, the features.")
+    model_id: str | None = Field(None, description="knn: a pretrained model's vectors.")
+    allow_other_version: bool = False
     metric: Literal["cosine", "euclidean"] | None = Field(
         None, description="knn: left out, euclidean for properties."
     )
@@ -127,12 +131,29 @@ def _by_neighbors(analysis: Analysis, arguments: Any) -> Answer:
     return _ranked(analysis, arguments, best, "pairs")
 
 
+def _saved_vectors(analysis: Analysis, arguments: SimilarityArguments) -> np.ndarray:
+    if arguments.properties:
+        raise CodedError("INVALID_ARGUMENT", "Give either properties or model_id.")
+    _, model = open_vectors(analysis.context, str(arguments.model_id))
+    subject = Subject.of(analysis.context, "pretrain", arguments.graph_version)
+    analysis.notes.append(subject.admit(model, arguments.allow_other_version))
+    nodes, saved = model.saved_vectors(analysis.graph.names)
+    vectors = np.full((analysis.graph.num_nodes, saved.shape[1]), np.nan)
+    vectors[nodes] = saved
+    return vectors
+
+
 def _by_vectors(analysis: Analysis, arguments: SimilarityArguments) -> Answer:
-    from graph_kernels.algorithms.nearest import nearest, node_vectors, similarities
+    from graph_kernels.algorithms.nearest import nearest, node_numbers, similarities, usable_vectors
 
     graph = analysis.graph
     cosine = arguments.metric == "cosine" if arguments.metric else arguments.properties is None
-    nodes, vectors = node_vectors(graph, arguments.properties, cosine)
+    numbers = (
+        _saved_vectors(analysis, arguments)
+        if arguments.model_id
+        else node_numbers(graph, arguments.properties)
+    )
+    nodes, vectors = usable_vectors(numbers, cosine)
     lacking = f"a missing or infinite value{', or only zeros' * cosine}"
     analysis.notes.append(f"The score is {'the cosine' if cosine else '1 / (1 + Euclidean distance)'}.")
     if len(nodes) < graph.num_nodes:
@@ -176,15 +197,18 @@ _SIMILARITY_METHODS = {
         ),
     ),
     "knn": Method(
-        _by_vectors, takes=("properties", "metric", "k"), seconds=_knn_seconds, cheaper="Give a source."
+        _by_vectors,
+        takes=("properties", "model_id", "allow_other_version", "metric", "k"),
+        seconds=_knn_seconds,
+        cheaper="Give a source.",
     ),
 }
 
 
-@method_tool(_SIMILARITY_METHODS, default="jaccard")
+@method_tool(_SIMILARITY_METHODS, default="jaccard", reads=(GRAPH, THE_MODEL))
 def node_similarity(context: Context, arguments: SimilarityArguments) -> Answered:
     """Finds nodes that are alike: by their sets of neighbours (weighted if use_weight=true), or with `knn`
-    by numeric properties or features."""
+    by numeric properties, features or a model's vectors."""
     is_weighted = (
         arguments.weight_property is not None if arguments.use_weight is None else arguments.use_weight
     )

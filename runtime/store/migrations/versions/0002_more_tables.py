@@ -207,5 +207,6 @@ def upgrade() -> None:
     op.add_column("files", sa.Column("promised_size", sa.BigInteger(), nullable=True))
     op.add_column("jobs", sa.Column("run_id", sa.Text(), nullable=True))
     op.add_column("sessions", sa.Column("workspace", sa.Text(), nullable=True))
+    op.add_column("sessions", sa.Column("graph_set", sa.Text(), nullable=True))
     op.add_column("sessions", sa.Column("run_id", sa.Text(), nullable=True))
     op.add_column("sessions", sa.Column("run_claim", sa.Text(), nullable=True))

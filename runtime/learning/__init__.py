@@ -1,0 +1,1 @@
+"""Training as a job: its trials, its progress, and where it is logged."""

@@ -1,0 +1,1 @@
+"""Training, using and keeping models. Nothing here loads torch until a tool needs it."""
