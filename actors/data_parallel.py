@@ -54,11 +54,17 @@ def train_together(errand: Errand, blobs: Blobs) -> Finished | CodedError:
 
 def _member(config: dict[str, Errand]) -> Finished | CodedError:
     """A refusal is alike in all members, and is the result. Any other failure restarts them all."""
+    import torch.distributed
+
     errand = config["errand"]
     try:
         return errand.run(partial(_join, errand.training.gpus_per_worker))
     except (CodedError, MemoryError) as refusal:
         return explain(refusal)
+    finally:
+        # Otherwise the others would wait for a member that has given up.
+        if torch.distributed.is_initialized():
+            torch.distributed.destroy_process_group()
 
 
 def _join(gpus: float) -> "Team":

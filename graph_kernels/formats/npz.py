@@ -16,10 +16,13 @@ from graph_kernels.formats.property_arrays import attach_properties
 from graph_kernels.formats.scratch import Scratch
 from graph_kernels.formats.signatures import unsupported
 from graph_kernels.formats.source import Source
+from graph_kernels.formats.tensors import is_torch_archive, read_tensors, renamed
 from graph_kernels.graph.assembly import Parts
 
 
 def read_npz(source: Source) -> Parts:
+    if is_torch_archive(source.stream()):
+        return parts_from_arrays(renamed(read_tensors(source.stream())), source.reading)
     try:
         with zipfile.ZipFile(source.stream()) as archive:
             members = [member for member in archive.infolist() if member.filename.endswith(".npy")]

@@ -18,7 +18,7 @@ FORMAT_NAMES = _by_word(
         "arrow": "arrow feather ipc arrows",
         "excel": "excel xlsx xlsm xls",
         "json": "json jsonl ndjson graph_data.v1 node_link node-link cyjs",
-        "npz": "npz",
+        "npz": "npz pt pth",
         "graphml": "graphml graphmlz",
         "gexf": "gexf",
         "gml": "gml",
@@ -53,7 +53,7 @@ _OTHER_EXTENSIONS = _by_word(
         "Graphviz": "dot gv",
         "RDF": "ttl nt nq n3 rdf owl",
         "SQL": "sql sqlite db",
-        "pickle": "pkl pickle gpickle pt pth",
+        "pickle": "pkl pickle gpickle",
         "adjacency list": "adjlist adj metis",
         "graph exchange": "gdf tgf dl lgl gr g6 s6 sif yaml yml",
     }

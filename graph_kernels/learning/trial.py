@@ -188,6 +188,9 @@ class _Run:
         )
 
     def _fit(self, learner: Learner) -> None:
+        if self._trial.choice and not (learner.deciding or self._recipe.method):
+            message = "Choosing among models or settings needs validation data, and this split has none."
+            raise CodedError("INVALID_ARGUMENT", message)
         checkpoint = self._path.with_name(f"{self._path.name}.checkpoint")
         progress = fit(learner, self._trial.seed, checkpoint, self._on_epoch)
         card = self.card

@@ -10,6 +10,7 @@ def server(tmp_path_factory, model):
     """Shared by all the tests that need Ray. Its pool is small, so sessions are often passivated."""
     settings = {
         "cores": 2,
+        "gpus": 2,
         "model": "openai:scripted",
         "model_base_url": model.url,
         "max_session_actors": 4,

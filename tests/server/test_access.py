@@ -54,6 +54,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         "task_id": list(say(session, model.script(["Hello."])))[-1][2]["task_id"],
         "name": new_id("own"),
         "dataset_id": session.call("save_as_dataset")["dataset_id"],
+        "model_id": session.finish("train", task="pretrain", method="fastrp")["model_id"],
     }
     ok(session.api.put(f"/config/skills/{real['name']}", json={"instructions": "Mine."}))
     unknown = {name: new_id(value.partition("_")[0]) for name, value in real.items()} | {
@@ -85,6 +86,8 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         values = {"node": "a", "source": "a", "target": "b", "edge_text": "x y", "graph_version": 1, **ids}
         values |= {
             "sql": "SELECT 1",
+            "task": "node_classification",
+            "graph_index": 0,
             "analysis_goal": "Who matters?",
             "result_ids": [ids["result_id"]],
             "query": "a",
@@ -143,7 +146,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
             "cancel_job",
             "revoke_link",
             "load_graph_from_upload",
-            *(tool for tool in tools if "dataset_id" in tools[tool].get("required", [])),
+            *(tool for tool in tools if {"dataset_id", "model_id"} & {*tools[tool].get("required", [])}),
         ):
             check(over_http, "POST", f"/sessions/{{session_id}}/tools/{tool}")
         check(over_http, "GET", "/sessions/{session_id}/results/{result_id}")

@@ -39,6 +39,10 @@ class Session:
             "job_id"
         ]
 
+    def finish(self, tool, **arguments):
+        """Waits for a background tool's result."""
+        return self.call("get_job_result", job_id=self.start(tool, **arguments), wait=110)
+
     def job(self, job_id, wait=0):
         return self.call("get_job_status", job_id=job_id, wait=wait)["job"]
 

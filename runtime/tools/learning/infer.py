@@ -141,7 +141,8 @@ def _of_nodes(subject: Subject, model: "ModelFile", arguments: InferArguments, n
 def _of_graphs(subject: Subject, model: "ModelFile", arguments: InferArguments, notes: list[str]) -> Table:
     from graph_kernels.learning.prediction import graph_outputs
 
-    assert (graphs := subject.graphs) is not None
+    graphs = subject.graphs
+    assert graphs is not None
     indices = np.array([*dict.fromkeys(arguments.graph_indices or range(len(graphs)))])
     graphs.check_index(int(indices.max()))
     if _has_part(arguments):

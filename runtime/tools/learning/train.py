@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
+from graph_kernels.errors import listed
 from graph_kernels.learning import require_torch
 from graph_kernels.learning.problem import Trial, chosen_trials
 from graph_kernels.learning.recipes import MODELS, useful_threads, working_bytes
@@ -88,10 +89,13 @@ def _planned(context: Context, arguments: TrainArguments, subject: Subject) -> t
     trials, workers, notes, upstream_folder = arguments.trials(*size), arguments.workers, [], None
     for name in {trial.recipe.model for trial in trials} - {*MODELS, None}:
         plugin_entry(str(name))
+    if idle := arguments.named_settings.difference(["model"], *(trial.recipe.settings for trial in trials)):
+        notes.append(f"These settings do not apply here, and had no effect: {listed(sorted(idle))}.")
     if arguments.upstream_model_id:
         asset, upstream = open_vectors(context, arguments.upstream_model_id)
         admitted = subject.admit(upstream, arguments.allow_other_version)
-        notes, upstream_folder = [admitted.replace("The model", "The upstream model")], asset.folder
+        notes.append(admitted.replace("The model", "The upstream model"))
+        upstream_folder = asset.folder
     # Sums round differently on another number of threads, so the load on the machine has no say in it.
     cores = max(1, context.settings.cores // (workers * len(trials)))
     num_graphs = len(subject.graphs or [1])

@@ -73,18 +73,14 @@ class TrainArguments(Paged):
         varied = math.prod(map(len, self.grid.values()))
         if varied > MAX_TRIALS or self.num_trials > MAX_TRIALS:
             raise ValueError(f"a sweep has at most {MAX_TRIALS:,} trials")
-        if unknown := (canonical(self.config) | canonical(self.grid)).keys() - (
-            known := Recipe.model_fields.keys() - _NOT_SETTINGS
-        ):
+        known = Recipe.model_fields.keys() - _NOT_SETTINGS
+        if unknown := sorted(self.named_settings - known):
             raise ValueError(f"no setting is called {listed(unknown)}; there are {', '.join(sorted(known))}")
         try:
-            recipes = [self._recipe(choice, 0, 0) for choice in self.choices]
+            for choice in self.choices:
+                self._recipe(choice, 0, 0)
         except ValidationError as error:
             raise ValueError(invalid_arguments(error.errors()).message.rstrip(".")) from None
-        used = {"model", "sampling"}.union(*(recipe.settings for recipe in recipes))
-        if idle := (canonical(self.config) | canonical(self.grid)).keys() - used - {"epochs"}:
-            theirs = ", ".join(recipes[0].settings)
-            raise ValueError(f"{listed(idle)} would have no effect here; the settings are {theirs}")
         if self.workers > 1 and self.method in WITHOUT_NETWORK:
             raise ValueError(f"{self.method} runs on one worker")
         if self.workers > self.num_gpus > 0 and self.workers % self.num_gpus:
@@ -92,6 +88,10 @@ class TrainArguments(Paged):
         return self
 
     def _check_inputs(self) -> None:
+        if not all(
+            isinstance(model, str) for model in [self._given.get("model", ""), *self.grid.get("model", ())]
+        ):
+            raise ValueError("'model' is a name")
         if (self.task == "pretrain") != (self.method is not None):
             raise ValueError("task=pretrain, and no other, takes a method: node2vec, dgi, graphmae or fastrp")
         if self.method in WITHOUT_NETWORK and (self.feature_properties or "model" in self._given | self.grid):
@@ -106,6 +106,10 @@ class TrainArguments(Paged):
             raise ValueError("the label is among feature_properties, so the model would be told its answers")
         if self.split.name and self.task == "graph_classification":
             raise ValueError("a set of graphs has no named split; give fractions or folds")
+
+    @property
+    def named_settings(self) -> set[str]:
+        return {*canonical(self.config), *canonical(self.grid)}
 
     @property
     def _given(self) -> dict[str, Any]:
