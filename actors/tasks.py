@@ -57,13 +57,13 @@ def run_attempt(installation: Installation, attempt: Attempt, owner_name: str) -
     graphs.close_deleted()
     numba.set_num_threads(min(attempt.threads, numba.config.NUMBA_NUM_THREADS))
     pa.set_cpu_count(attempt.threads)
-    tool, settings, crew = CATALOG[attempt.call.tool], installation.settings, None
+    tool, settings, trainers = CATALOG[attempt.call.tool], installation.settings, None
     report = partial(_report, owner_name, (attempt.session, attempt.call.job_id, attempt.generation))
     if tool.uses_torch:
         from actors.trainers import run_trials
 
-        crew = partial(run_trials, installation, report)
-    return execute(tool, attempt, graphs, report, _database(database_url(settings)), settings, crew)
+        trainers = partial(run_trials, installation, report)
+    return execute(tool, attempt, graphs, report, _database(database_url(settings)), settings, trainers)
 
 
 def _report(

@@ -303,6 +303,12 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns filename."""
 
+    def delete_model(self, model_id: str) -> Answer:
+        """Deletes a model for good. Its stored predictions are kept.
+
+        Returns model_id, name, task, model, method, graph_version, metrics, visibility, owner, size,
+        created_at."""
+
     def diff_graph_versions(
         self,
         *,
@@ -401,6 +407,11 @@ class Tools(Declared[Answer], signatures=True):
         graph_version: A kept version. Left out: the active one.
 
         Returns evidence, artifact_id, name, media_type, size, nodes_artifact_id, num_nodes, num_edges."""
+
+    def export_model(self, model_id: str) -> Answer:
+        """Makes a model's safetensors file an artifact, to download.
+
+        Returns artifact_id, name, media_type, size."""
 
     def find_cycles(
         self,
@@ -608,6 +619,30 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns evidence, rows, total, truncated, result_id, value."""
 
+    def infer(
+        self,
+        model_id: str,
+        *,
+        limit: int = 20,
+        nodes: Iterable[str | int] | None = None,
+        edges: Iterable[Iterable[str]] | None = None,
+        graph_indices: Iterable[int] | None = None,
+        split: Literal["train", "val", "test", "all"] | None = None,
+        top_k: int = 10,
+        graph_version: int | None = None,
+        allow_other_version: bool = False,
+    ) -> Answer:
+        """A model's predictions or, for a pretrained one, its vectors: for all nodes or graphs, those named, or
+        a split. A link model scores `edges`, else its test split.
+
+        limit: How many rows to return, up to 100,000 a call.
+
+        nodes: For links: each one's top_k likeliest.
+
+        graph_version: A kept version. Left out: the active one.
+
+        Returns evidence, rows, total, truncated, result_id, model_id, task."""
+
     def link_prediction_score(
         self,
         method: Literal["jaccard", "adamic_adar", "resource_allocation", "preferential_attachment", "common_neighbors"] = 'jaccard',
@@ -660,6 +695,13 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns rows, total, truncated."""
 
+    def list_models(self, *, limit: int = 20, offset: int = 0) -> Answer:
+        """The user's trained models and those shared in the tenant, newest first.
+
+        limit: How many rows to return, up to 100,000 a call.
+
+        Returns rows, total, truncated."""
+
     def load_constructed_graph(
         self,
         dataset_id: str,
@@ -699,6 +741,28 @@ class Tools(Declared[Answer], signatures=True):
         directed: Whether edges run one way. Left out: as the file declares, else by its structure.
 
         Returns evidence, graph_version, num_nodes, num_edges, semantic_type, reading."""
+
+    def load_graph_classification_dataset(self, filename: str | PathLike[str]) -> Answer:
+        """Binds an uploaded TU .zip, or a .pt of plain tensors, for graph classification. The active graph
+        stays.
+
+        Returns filename, num_graphs, num_nodes, num_edges, num_classes, class_counts, node_properties."""
+
+    def load_graph_classification_graph(
+        self,
+        graph_index: int,
+        *,
+        limit: int = 20,
+        activate: bool = False,
+    ) -> Answer:
+        """Shows one graph of the bound set. activate=true also makes it the active graph, for analysis.
+
+        limit: How many rows to return, up to 100,000 a call.
+
+        graph_index: From 0.
+
+        Returns graph_index, label, num_nodes, num_edges, node_properties, graph_version, rows, total,
+        truncated."""
 
     def load_graph_from_text(
         self,
@@ -889,12 +953,14 @@ class Tools(Declared[Answer], signatures=True):
         top_k: int = 100,
         direction: Literal["out", "in", "both"] = 'out',
         properties: Iterable[str] | None = None,
+        model_id: str | None = None,
+        allow_other_version: bool = False,
         metric: Literal["cosine", "euclidean"] | None = None,
         k: int = 10,
         **analysis: Unpack[Analysis],
     ) -> Answer:
         """Finds nodes that are alike: by their sets of neighbours (weighted if use_weight=true), or with `knn`
-        by numeric properties or features.
+        by numeric properties, features or a model's vectors.
 
         source: Alone: this node's best. Left out: the best overall.
 
@@ -905,6 +971,8 @@ class Tools(Declared[Answer], signatures=True):
         direction: Which neighbours are compared.
 
         properties: knn: left out, the features.
+
+        model_id: knn: a pretrained model's vectors.
 
         metric: knn: left out, euclidean for properties.
 
@@ -1130,6 +1198,47 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns evidence, rows, total, truncated, result_id, num_generations."""
 
+    def train(
+        self,
+        task: Literal["node_classification", "link_prediction", "graph_classification", "pretrain"],
+        method: Literal["node2vec", "dgi", "graphmae", "fastrp"] | None = None,
+        *,
+        limit: int = 20,
+        model: str | None = None,
+        epochs: int | None = None,
+        seed: int = 42,
+        feature_properties: Iterable[str] | None = None,
+        label_property: str | None = None,
+        upstream_model_id: str | None = None,
+        split: str | Mapping[Any, Any] | Iterable[float] | None = None,
+        metric: str | None = None,
+        grid: Mapping[Any, Any] = {},
+        seeds: Iterable[int] | None = None,
+        num_gpus: int = 0,
+        num_workers: int | None = None,
+        config: Mapping[Any, Any] = {},
+        name: str | None = None,
+        graph_version: int | None = None,
+        allow_other_version: bool = False,
+    ) -> Answer:
+        """Trains a graph neural network, or with task=pretrain and a `method` nodes' vectors, and keeps it for
+        infer. Validation data picks the epoch, and among `grid` or model=auto; `seeds` gives mean scores.
+
+        limit: How many rows to return, up to 100,000 a call.
+
+        model: gcn, sage, gat, gatv2, gin, appnp, gen, transformer, gcnii, auto
+
+        split: A name, {train, val, test} fractions, or {folds}.
+
+        grid: Of model or config.
+
+        config: Such as hidden, layers, learning_rate, batch_size.
+
+        graph_version: A kept version. Left out: the active one.
+
+        Returns evidence, model_id, name, task, model, method, metrics, best_epoch, epochs_run, device,
+        num_workers, config, result_id, rows, total, truncated."""
+
     def tree_dag_analysis(
         self,
         method: Literal["maximum_spanning_tree", "random_spanning_tree", "lowest_common_ancestor", "immediate_dominators", "dominance_frontiers", "dag_longest_path", "dag_longest_path_length", "antichains", "is_aperiodic", "colliders", "v_structures"],
@@ -1166,6 +1275,18 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns dataset_id, name, revision, visibility, owner, num_nodes, num_edges, constructed."""
 
+    def update_model(
+        self,
+        model_id: str,
+        *,
+        name: str | None = None,
+        visibility: Literal["private", "tenant"] | None = None,
+    ) -> Answer:
+        """Renames a model, shares it with the tenant, or makes it private.
+
+        Returns model_id, name, task, model, method, graph_version, metrics, visibility, owner, size,
+        created_at."""
+
     def upload_document(
         self,
         filename: str | PathLike[str],
@@ -1193,6 +1314,12 @@ class Tools(Declared[Answer], signatures=True):
         content_base64: The file as base64, if it is not text.
 
         Returns filename, size."""
+
+    def visualize_model_architecture(self, model_id: str) -> Answer:
+        """A model's layers, settings and scores, and a picture as an artifact.
+
+        Returns model_id, name, task, model, method, graph_version, metrics, visibility, owner, size,
+        created_at, layers, num_parameters, config, notes, artifact_id."""
 
     def visualize_subgraph(
         self,

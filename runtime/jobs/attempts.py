@@ -6,7 +6,7 @@ from runtime.config import Settings
 from runtime.faults import explain
 from runtime.jobs.progress import Report, ignore_progress
 from runtime.jobs.records import Attempt, Outcome
-from runtime.learning.training import Crew
+from runtime.learning.training import Trainers
 from runtime.replies import Reply
 from runtime.sessions.graphs import OpenGraphs
 from runtime.store.database import Database
@@ -22,12 +22,12 @@ def execute(
     report: Report = ignore_progress,
     database: Database | None = None,
     settings: Settings | None = None,
-    crew: Crew | None = None,
+    trainers: Trainers | None = None,
 ) -> Outcome:
     started = time.process_time()
     store = (database, attempt.session.scope) if database else None
     context = Context(graphs, attempt.session.id, attempt.manifest, attempt.token, report, store, settings)
-    context.allowance = Allowance(attempt.call.job_id, attempt.threads, crew)
+    context.allowance = Allowance(attempt.call.job_id, attempt.threads, trainers)
     with span(f"task {tool.name}", attempt.call.traceparent, job_id=attempt.call.job_id):
         try:
             result = tool.function(context, tool.arguments.model_validate(attempt.call.arguments))

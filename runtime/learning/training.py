@@ -82,4 +82,4 @@ class Training:
 
 # Runs these trials in other processes, and leaves their files in this machine's folder. It returns the
 # processor time that they took.
-Crew = Callable[[Training, Sequence[int]], float]
+Trainers = Callable[[Training, Sequence[int]], float]

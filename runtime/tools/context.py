@@ -18,7 +18,7 @@ from runtime.assets.shelf import Shelf
 from runtime.config import Settings
 from runtime.ids import digest
 from runtime.jobs.progress import Report, ignore_progress
-from runtime.learning.training import Crew
+from runtime.learning.training import Trainers
 from runtime.sessions.graphs import OpenGraphs
 from runtime.sessions.indexes import INDEX_PREFIX, Index
 from runtime.sessions.manifest import Artifact, Changes, Manifest, StoredFile, Version
@@ -39,7 +39,7 @@ class Allowance(NamedTuple):
 
     job_id: str
     threads: int = 1
-    crew: Crew | None = None
+    trainers: Trainers | None = None
 
 
 class Context:

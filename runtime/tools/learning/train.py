@@ -123,8 +123,8 @@ def _run(context: Context, training: Training) -> None:
     count = len(training.trials)
     left = [index for index in range(count) if not training.path(context.blobs, index).exists()]
     needs_others = training.side_by_side > 1 or training.workers > 1 or training.gpus_per_worker
-    if needs_others and (crew := context.allowance.crew):
-        context.delegated_cpu_seconds += crew(training, left)
+    if needs_others and (trainers := context.allowance.trainers):
+        context.delegated_cpu_seconds += trainers(training, left)
         return
     from graph_kernels.learning.team import Team
 
