@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from graph_kernels.errors import CodedError
 
@@ -16,7 +17,14 @@ Wanted = tuple[Sequence[str], ...]
 _RETRY_SECONDS = 60
 _LONGEST_TIMEOUT_SECONDS = 86_400
 
-_downloads: dict[str, tuple[float, Future[list[Path]]]] = {}
+
+class _Download(NamedTuple):
+    first_tried: float
+    last_tried: float
+    files: Future[list[Path]]
+
+
+_downloads: dict[str, _Download] = {}
 
 
 class ModelUnavailable(CodedError):
@@ -29,7 +37,7 @@ class ModelUnavailable(CodedError):
 def model_files(model: str, wanted: Wanted, patience: float | None) -> list[Path]:
     """`model` is an absolute path or a name on the hub.
 
-    A download is waited for until `patience` seconds after its start, and then goes on by itself.
+    A download is waited for until `patience` seconds after the first try, and then goes on by itself.
     """
     if Path(model).is_absolute():
         found = [next(filter(Path.is_file, (Path(model, name) for name in names)), None) for names in wanted]
@@ -40,7 +48,7 @@ def model_files(model: str, wanted: Wanted, patience: float | None) -> list[Path
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     with suppress(FileNotFoundError):
         return _from_hub(model, wanted, only_cached=True)
-    started, download = _download(model, wanted, may_retry_at_once=patience is None)
+    started, _, download = _download(model, wanted, may_retry_at_once=patience is None)
     try:
         error = download.exception(
             None if patience is None else max(0, started + patience - time.monotonic())
@@ -53,11 +61,12 @@ def model_files(model: str, wanted: Wanted, patience: float | None) -> list[Path
     return download.result()
 
 
-def _download(model: str, wanted: Wanted, *, may_retry_at_once: bool) -> tuple[float, Future[list[Path]]]:
-    if model in _downloads:
-        started, earlier = _downloads[model]
-        if not earlier.done() or (not may_retry_at_once and time.monotonic() < started + _RETRY_SECONDS):
-            return started, earlier
+def _download(model: str, wanted: Wanted, *, may_retry_at_once: bool) -> _Download:
+    now, earlier = time.monotonic(), _downloads.get(model)
+    if earlier and not (
+        earlier.files.done() and (may_retry_at_once or now > earlier.last_tried + _RETRY_SECONDS)
+    ):
+        return earlier
     download: Future[list[Path]] = Future()
 
     def run() -> None:
@@ -66,7 +75,7 @@ def _download(model: str, wanted: Wanted, *, may_retry_at_once: bool) -> tuple[f
         except Exception as error:
             download.set_exception(error)
 
-    _downloads[model] = (time.monotonic(), download)
+    _downloads[model] = _Download(earlier.first_tried if earlier else now, now, download)
     # Unlike an executor's thread, this does not keep the process from ending.
     threading.Thread(target=run, daemon=True).start()
     return _downloads[model]
@@ -74,14 +83,15 @@ def _download(model: str, wanted: Wanted, *, may_retry_at_once: bool) -> tuple[f
 
 def _from_hub(model: str, wanted: Wanted, *, only_cached: bool) -> list[Path]:
     from huggingface_hub import constants, hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
 
     # A timeout that stands for "never" overflows the client's wait for a connection.
     constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT_SECONDS)
 
     def first_of(names: Sequence[str]) -> Path:
         for name in names[:-1]:
-            with suppress(EntryNotFoundError):
+            # A lost connection must not leave this machine with other weights than its neighbours have.
+            with suppress(LocalEntryNotFoundError if only_cached else RemoteEntryNotFoundError):
                 return Path(hf_hub_download(model, name, local_files_only=only_cached))
         return Path(hf_hub_download(model, names[-1], local_files_only=only_cached))
 

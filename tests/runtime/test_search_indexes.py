@@ -2,9 +2,11 @@
 
 import asyncio
 import shutil
+import time
 
 import pytest
 
+from runtime.store import retention
 from runtime.tools.search import documents, vectors
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.local import LocalSession, until
@@ -84,3 +86,17 @@ async def test_documents_are_published_whole_and_rebuilt_in_the_background(sessi
     assert len(session.blob_kinds()) == 2
     await session.ask("delete_document", filename="a.txt")
     assert session.blob_kinds() == []
+
+
+async def test_documents_and_vectors_outlive_the_retention_period(session, endpoint):
+    await session.ask("load_graph", edge_text="car road")
+    await session.ask("upload_document", filename="a.txt", content="The car stalled.")
+    await session.ask("search_node", query="cars")
+    stored = session.blob_kinds()
+    await session.live.close()
+    retention.expire(session.store.database, session.store.blobs, time.time())
+    endpoint.texts.clear()
+    assert (await session.ask("list_jobs"))["total"] == 0
+    assert (await session.ask("search_node", query="automobile"))["best"]["node"] == "car"
+    assert (await session.ask("retrieve_context", query="automobile"))["rows"][0]["filename"] == "a.txt"
+    assert (session.blob_kinds(), endpoint.texts) == (stored, ["automobile"] * 2)

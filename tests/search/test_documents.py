@@ -1,5 +1,7 @@
 import random
 import threading
+import time
+from types import SimpleNamespace
 
 import orjson
 import pytest
@@ -11,6 +13,7 @@ from runtime.tools.search import models
 from tests.support.documents import docx_of, paragraph, pdf_of
 from tests.support.hub_models import need_model
 from tests.support.names import person_names
+from tests.support.server import eventually
 
 TEXTS = {
     "garage.txt": "The car would not start, so we replaced its battery.",
@@ -158,3 +161,24 @@ def test_a_hub_timeout_that_stands_for_never_is_usable(monkeypatch, tmp_path):
         hub._from_hub("some/model", [["model.onnx"]], only_cached=True)
     # What epoll can wait, in milliseconds.
     assert constants.HF_HUB_ETAG_TIMEOUT * 1000 < 2**31
+
+
+def test_no_call_waits_for_a_download_that_has_failed_before(monkeypatch):
+    def failing(model, wanted, *, only_cached):
+        if not only_cached:
+            tries.append(model)
+            gives_up.wait()
+        raise FileNotFoundError
+
+    tries, gives_up = [], threading.Event()
+    monkeypatch.setattr(hub, "_from_hub", failing)
+    gives_up.set()
+    with pytest.raises(CodedError, match="could not be downloaded"):
+        hub.model_files("absent/model", (), patience=3600)
+    gives_up.clear()
+    later = time.monotonic() + 3600
+    monkeypatch.setattr(hub, "time", SimpleNamespace(monotonic=lambda: later))
+    with pytest.raises(CodedError, match="not finished"):
+        hub.model_files("absent/model", (), patience=3600)
+    gives_up.set()
+    eventually(lambda: len(tries) == 2)

@@ -27,7 +27,7 @@ from runtime.tools.search.models import INLINE_CHARACTERS, NO_MEANING, Meaning, 
 _MOST_ITEMS_INLINE = 20_000
 _ITEMS_A_STEP = 4096
 # Then a job commits what it has and another goes on, so a crash loses little and other jobs get their turn.
-_JOB_SECONDS = 300
+_JOB_SECONDS = 60
 _BYTES_AN_ITEM = 2000
 _HEAVY_WORK = 10**9
 
