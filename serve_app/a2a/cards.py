@@ -8,6 +8,7 @@ from pathlib import Path
 import orjson
 from a2a.server.request_handlers.response_helpers import agent_card_to_dict
 from a2a.types import a2a_pb2 as a2a
+from google.protobuf.json_format import MessageToDict
 from starlette.responses import Response
 
 from runtime.ids import digest
@@ -63,13 +64,14 @@ def _skill(tool: Tool) -> a2a.AgentSkill:
     return a2a.AgentSkill(id=tool.name, name=tool.name, description=tool.description, tags=[toolset_of(tool)])
 
 
-def card_response(visit: Visit) -> Response:
-    fields = agent_card_to_dict(card_of(visit))
+def card_response(visit: Visit, for_0_3: bool) -> Response:
+    """The schema of 1.0 forbids the fields that 0.3 requires, so no one card suits both."""
+    fields = (agent_card_to_dict if for_0_3 else MessageToDict)(card_of(visit))
     headers = {
         "ETag": f'"{digest(fields)}"',
         "Last-Modified": formatdate(max(visit.defined_at, _INSTALLED_AT), usegmt=True),
         "Cache-Control": "private, max-age=60",
-        "Vary": "Authorization, X-Scope-Tenant, X-Scope-User",
+        "Vary": "Authorization, A2A-Version, X-Scope-Tenant, X-Scope-User",
     }
     if headers["ETag"] in visit.request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)

@@ -114,7 +114,7 @@ class Output:
             case "tool_result":
                 artifact = a2a.Artifact(artifact_id=f"result-{event['seq']}", name=data["name"])
                 artifact.parts.append(data_part(portable(data["result"])))
-                artifact.metadata.update({"tool_call_id": data["tool_call_id"], "tool": data["name"]})
+                artifact.metadata.update({"toolCallId": data["tool_call_id"], "tool": data["name"]})
                 return self._update(artifact)
             case "artifact":
                 return self._update(self._file(data, files.get(data["artifact_id"])))

@@ -18,6 +18,9 @@ from serve_app.a2a.handler import Handler
 from serve_app.a2a.visit import Visit
 
 _AGENT = "/a2a/{agent}"
+_CARD = ".well-known/agent-card.json"
+# Clients of 0.3 name no version, so they have a base URL of their own. Older ones ask for `agent.json`.
+_CARDS_OF_0_3 = (f"v0.3/{_CARD}", ".well-known/agent.json")
 _JSON = "application/json"
 _WRONG_TYPE = ContentTypeNotSupportedError(f"Send the body as {_JSON}.")
 
@@ -41,8 +44,7 @@ def a2a_router() -> Router:
     rest = create_rest_routes(handler, contexts, enable_v0_3_compat=True, path_prefix=_AGENT)
     routes = [
         *(_route(path, rpc.endpoint, ["POST"], is_rpc=True) for path in (_AGENT, f"{_AGENT}/")),
-        # Clients of 0.2 and early 0.3 look under the second name.
-        *(_route(f"{_AGENT}/.well-known/{name}.json", _card, ["GET"]) for name in ("agent-card", "agent")),
+        *(_route(f"{_AGENT}/{path}", _card, ["GET"]) for path in (_CARD, *_CARDS_OF_0_3)),
         # The last of the SDK's is a mount for a tenant in the path.
         *(_route(r.path, r.endpoint, list(r.methods or ())) for r in rest if isinstance(r, Route)),
     ]
@@ -50,12 +52,17 @@ def a2a_router() -> Router:
 
 
 async def _card(request: Request) -> Response:
-    return card_response(request.state.visit)
+    version = request.headers.get("a2a-version", "")
+    for_0_3 = version.startswith("0.") or request.scope["path"].endswith(_CARDS_OF_0_3)
+    return card_response(request.state.visit, for_0_3)
 
 
 def _route(path: str, endpoint: Endpoint, methods: list[str], is_rpc: bool = False) -> Route:
     async def visit_agent(request: Request) -> Response:
         request.scope["graphray.route"] = path
+        if version := request.query_params.get("A2A-Version"):
+            # The protocol allows it in either place, and the SDK reads the header.
+            request.scope["headers"] = [*request.scope["headers"], (b"a2a-version", version.encode())]
         visit = request.state.visit = await Visit.of(request)
         # Read here, since the SDK would take a body over the limit for a fault of its own.
         media_type = request.headers.get("content-type", _JSON).partition(";")[0].strip().lower()

@@ -51,7 +51,7 @@ def snapshot(connection: sa.Connection, task: Task, shape: Shape, seq: int | Non
     else:
         status = status_at(task, context_id, closing_event(task))
     shown = a2a.Task(id=task.task_id, context_id=context_id, status=as_status(status))
-    shown.metadata["session_id"] = task.session.id
+    shown.metadata["sessionId"] = task.session.id
     kinds = (*MAKE_ARTIFACTS * shape.with_artifacts, *_MAKE_HISTORY * (shape.history_length != 0))
     events = reading.events_of(connection, task, kinds, seq) if kinds else []
     shown.artifacts.extend(output.artifacts(events, small_files(connection, shape.blobs, task, events)))

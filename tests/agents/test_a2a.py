@@ -315,7 +315,11 @@ async def test_a_card_follows_its_scopes_configuration(site, model):
     await site.web.put("/config/agents/mine", json={"tools": ["get_n*_info"], "brief_replies": True})
     card = await site.web.get(path)
     assert [skill["id"] for skill in card.json()["skills"]] == ["get_node_info"]
-    assert v0_3.AgentCard.model_validate(card.json()).url == f"{site.url}/a2a/mine"
+    # Parsing refuses a field that 1.0 does not have.
+    assert Parse(card.text, a2a.AgentCard()).name == "mine"
+    for older in (path.replace("/.well", "/v0.3/.well"), f"{path}?A2A-Version=0.3"):
+        assert v0_3.AgentCard.model_validate((await site.web.get(older)).json()).url == f"{site.url}/a2a/mine"
+    assert (await site.web.get("/a2a/mine/tasks?A2A-Version=1.0")).json()["totalSize"] == 0
     assert "private" in card.headers["cache-control"]
     cached = {"If-None-Match": card.headers["etag"]}
     assert (await site.web.get(path, headers=cached)).status_code == 304
