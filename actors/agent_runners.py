@@ -20,7 +20,7 @@ from runtime.scheduling.placement import Node, least_crowded
 from runtime.store.database import Database, database_url
 from runtime.telemetry import export_runs, start_telemetry
 from runtime.tenancy.scope import SessionKey
-from runtime.tools.catalog import CATALOG
+from runtime.tools.catalog import catalog_for
 
 _RECONCILE_SECONDS = 0.5
 
@@ -36,7 +36,7 @@ class AgentRunner:
         start_telemetry(settings)
         export_runs(settings)
         database = Database(database_url(settings))
-        services = RunServices.of(settings, database, ToolCaller(settings, database, Router(), CATALOG))
+        services = RunServices.of(settings, database, ToolCaller(settings, database, Router(), catalog_for(settings.graph_storage_backend)))
         self._runner = Runner(services, index, settings.agent_runners)
         self._background = Background()
         self._background.run(repeat(self._runner.reconcile, _RECONCILE_SECONDS))

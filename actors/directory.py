@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import ray
@@ -22,6 +23,7 @@ from actors.tasks import lane_options
 from actors.warmth import Warmth
 from graph_kernels.errors import CodedError
 from runtime.jobs.records import Call, Owner
+from runtime.nebula.sweep import sweep_copies
 from runtime.scheduling.admission import Admission, Capacity, Lane, Ticket
 from runtime.scheduling.placement import Node, Placement
 from runtime.store import jobs, receipts, retention, sessions
@@ -229,6 +231,9 @@ class Directory:
         if self._installation.is_spread:
             self._background.run(repeat(self._follow_cluster, _RECOVERY_SECONDS))
         self._background.run(repeat(self._sweep, _SWEEP_SECONDS))
+        if self._settings.graph_storage_backend == "nebula":
+            sweep = partial(asyncio.to_thread, sweep_copies, self._database, self._settings)
+            self._background.run(repeat(sweep, _SWEEP_SECONDS))
 
     async def _serve_agents(self) -> None:
         # Imported while the first worker starts.

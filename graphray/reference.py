@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from runtime.tools.analysis import AnalysisArguments
-from runtime.tools.catalog import CATALOG, listed
+from runtime.tools.catalog import catalog_for, listed
 from runtime.tools.declaration import Tool
 from runtime.tools.schemas import schema_of
 from runtime.tools.toolsets import toolset_of
@@ -22,7 +22,7 @@ them without the bounds on length, and without the descriptions of the arguments
 def reference() -> str:
     shared = schema_of(AnalysisArguments)
     sections = [_OPENING, _arguments(shared, {})]
-    for tool in sorted(listed(CATALOG), key=lambda tool: tool.name):
+    for tool in sorted(listed(catalog_for("nebula")), key=lambda tool: tool.name):
         sections += _section(
             tool, shared["properties"] if issubclass(tool.arguments, AnalysisArguments) else {}
         )

@@ -5,6 +5,7 @@ import re
 import socket
 import tomllib
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,6 +14,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    FilePath,
     PositiveFloat,
     PositiveInt,
     SecretStr,
@@ -55,6 +57,7 @@ def _absolute_if_folder(model: str) -> str:
 
 ModelSource = Annotated[str, Field(min_length=1), AfterValidator(_absolute_if_folder)]
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+Address = Annotated[str, Field(pattern=r"^[^\s/@]+:\d{1,5}$")]
 Url = Annotated[str, Field(pattern=r"^https?://[^\s\"?#]+$")]
 
 
@@ -114,6 +117,19 @@ class Settings(BaseSettings):
         "e8a2232bca60b8b6a43e97a9c5d8121ed83780a1/semisupervised/data",
         pattern=r"^https?://\S+$",
     )
+
+    graph_storage_backend: Literal["local", "nebula"] = "local"
+    nebula_addresses: Annotated[list[Address], NoDecode, BeforeValidator(_split_commas)] = Field(
+        ["127.0.0.1:9669"], min_length=1
+    )
+    nebula_user: str = "root"
+    # NebulaGraph's own default.
+    nebula_password: SecretStr = SecretStr("nebula")
+    nebula_ca_file: Annotated[FilePath, AfterValidator(_absolute)] | None = None
+    nebula_partitions: PositiveInt = 10
+    nebula_replicas: PositiveInt = 1
+    nebula_max_materialize_nodes: PositiveInt = 50_000
+    nebula_max_materialize_edges: PositiveInt = 200_000
 
     otlp_endpoint: str | None = None
     mlflow_url: str | None = None
@@ -178,6 +194,8 @@ def load_settings(**flags: Any) -> Settings:
             settings = Settings(**{**from_file, **chosen, "quotas": quotas})
         if settings.oidc_issuer and not settings.oidc_audience:
             raise ValueError("oidc_issuer needs oidc_audience, to refuse tokens meant for other services.")
+        if settings.graph_storage_backend == "nebula" and not find_spec("nebula3"):
+            raise ValueError("the backend nebula needs graphray's `nebula` extra.")
         return settings
     except ValidationError as error:
         problem = invalid_arguments(error.errors(include_input=False)).message

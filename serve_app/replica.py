@@ -14,7 +14,7 @@ from runtime.data_folder import admin_key
 from runtime.store.database import Database, database_url
 from runtime.telemetry import start_telemetry
 from runtime.tenancy.authentication import Authenticator
-from runtime.tools.catalog import CATALOG
+from runtime.tools.catalog import catalog_for
 from serve_app.app import create_app
 from serve_app.backend import Backend
 from serve_app.departures import outlasting_clients
@@ -29,7 +29,7 @@ async def replica_app(installation: Installation) -> ASGIApp:
     start_telemetry(settings)
     sys.setswitchinterval(SWITCH_SECONDS)
     database, router = Database(database_url(settings)), Router()
-    tools = ToolCaller(settings, database, router, CATALOG)
+    tools = ToolCaller(settings, database, router, catalog_for(settings.graph_storage_backend))
     turns = Turns(settings, database, tools, RunnerSignals(settings.agent_runners))
     authenticator = Authenticator(settings, database, admin_key(settings))
     app = create_app(

@@ -36,7 +36,7 @@ _INSTRUCTIONS = (
 async def run_bridge(settings: Settings, toolsets: str) -> None:
     """Returns when the client closes stdin."""
     upstream = Upstream(settings)
-    server = Bridge(upstream, toolsets).server()
+    server = Bridge(upstream, settings.graph_storage_backend, toolsets).server()
 
     async def start_early() -> None:
         # The first call tries again, and reports the failure.
@@ -51,7 +51,8 @@ async def run_bridge(settings: Settings, toolsets: str) -> None:
 
 
 class Bridge:
-    def __init__(self, upstream: Upstream, toolsets: str) -> None:
+    def __init__(self, upstream: Upstream, backend: str, toolsets: str) -> None:
+        self._backend = backend
         self._upstream = upstream
         self._toolsets = toolsets
         self._files = LocalFiles(upstream.http)
@@ -80,7 +81,7 @@ class Bridge:
         with as_protocol_error():
             if self._upstream.is_local and not self._upstream.is_up:
                 # A client would give up before a first start has ended.
-                tools = await asyncio.to_thread(_own_tools, self._toolsets)
+                tools = await asyncio.to_thread(_own_tools, self._backend, self._toolsets)
             else:
                 tools = mcp.ListToolsResult.model_validate(await self._ask("tools/list", {})).tools
         return mcp.ListToolsResult(tools=[_as_bridged(tool) for tool in tools])
@@ -136,12 +137,12 @@ class Bridge:
         return mcp.ReadResourceResult(contents=mcp.ReadResourceResult.model_validate(answer).contents)
 
 
-def _own_tools(toolsets: str) -> list[mcp.Tool]:
-    from runtime.tools.catalog import CATALOG, listed
+def _own_tools(backend: str, toolsets: str) -> list[mcp.Tool]:
+    from runtime.tools.catalog import catalog_for, listed
     from runtime.tools.toolsets import in_toolsets
     from serve_app.mcp.listing import describe
 
-    return [describe(tool) for tool in in_toolsets(listed(CATALOG), toolsets)]
+    return [describe(tool) for tool in in_toolsets(listed(catalog_for(backend)), toolsets)]
 
 
 def _as_bridged(tool: mcp.Tool) -> mcp.Tool:

@@ -16,7 +16,7 @@ from runtime.tools.catalog import CATALOG
 MAX_DEFINITION_BYTES = 256 * 1024
 
 # Whether or not this machine can run them, so that a definition is valid on any.
-_TOOL_NAMES = [*(tool.name for tool in CATALOG.values() if tool.listed), "ask_user"]
+_TOOL_NAMES = [*(tool.name for tool in CATALOG.values() if tool.listed or tool.backend), "ask_user"]
 # It begins the names of the server's tools, which model vendors restrict.
 _SERVER_NAME = re.compile(r"[^.]{1,32}")
 

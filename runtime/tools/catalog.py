@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
 
 import runtime.tools
@@ -18,6 +19,12 @@ def _declared() -> Catalog:
 
 
 CATALOG = _declared()
+
+
+def catalog_for(backend: str) -> Catalog:
+    """What a server with this storage backend offers."""
+    own = {name: replace(tool, listed=True) for name, tool in CATALOG.items() if tool.backend == backend}
+    return {**CATALOG, **own}
 
 
 def listed(catalog: Catalog, *, for_agent: bool = False) -> list[Tool]:

@@ -70,11 +70,16 @@ class Context:
         self._started = time.perf_counter()
 
     @property
-    def assets(self) -> Shelf:
-        """The caller's data sets and models. They are read from the store, for which no actor may wait."""
+    def store(self) -> tuple[Database, Scope]:
+        """To read. No actor may wait for that."""
         if self._store is None:
             raise NeedsWorker
-        database, scope = self._store
+        return self._store
+
+    @property
+    def assets(self) -> Shelf:
+        """The caller's data sets and models."""
+        database, scope = self.store
         return Shelf(database, self.blobs, SessionKey(scope, self.session_id), self._token, self.changes)
 
     @property

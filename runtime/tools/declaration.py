@@ -78,6 +78,8 @@ class Tool:
     needs_model: Callable[[Any], bool] = lambda arguments: False
     # False for what only a route of its own may call.
     listed: bool = True
+    # The storage backend with which it comes to be listed.
+    backend: str | None = None
     # Seen and called by agents, and by neither HTTP nor MCP.
     agents_only: bool = False
     # False where an interrupted attempt must not be followed by another.

@@ -22,7 +22,7 @@ from runtime.tools.fields import GraphVersion, Node, Whole
 from runtime.tools.paging import Page, Paged, Row, abridged, fitting, page_of, spend_on_rows, table_page
 
 _SUMMARY_BYTES = 1200
-_PROPERTY_BYTES = 3000
+PROPERTY_BYTES = 3000
 _ABRIDGED = "Long or many values were cut; pass full=true for all of them."
 
 
@@ -73,7 +73,7 @@ class Shown:
         if graph.is_constructed:
             # Or every other table's columns would crowd out the row's own.
             values = {name: value for name, value in values.items() if value is not None}
-        return {"type": None, **described, "properties": self.mapping(values, _PROPERTY_BYTES)}
+        return {"type": None, **described, "properties": self.mapping(values, PROPERTY_BYTES)}
 
 
 class Learning(BaseModel):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field, model_validator
 
+from graph_kernels.graph.container import Graph
 from graph_kernels.graph.names import find_node
 from graph_kernels.graph.projection import Direction
 from graph_kernels.tables import Order, Table
@@ -21,15 +22,15 @@ from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, most_results
 from runtime.tools.context import Context
 from runtime.tools.declaration import Estimate
 from runtime.tools.fields import MAX_PAGE_ROWS, Node, Whole
-from runtime.tools.paging import Row, fitting
+from runtime.tools.paging import Paged, Row, fitting
 
 if TYPE_CHECKING:
     from graph_kernels.algorithms.shortest_paths import Path
 
 _RULE = "min"
 # The path and the first rows of its table share one reply.
-_PATH_BYTES = 5000
-_ROW_BYTES = 1500
+PATH_BYTES = 5000
+ROW_BYTES = 1500
 
 
 class _RouteArguments(AnalysisArguments):
@@ -94,12 +95,12 @@ def shortest_path(context: Context, arguments: PathArguments) -> ShortestPath:
         table = Table(graph.names, {"node": np.empty(0, np.uint32), "value": np.empty(0)})
         return ShortestPath(found=False, path=[], **analysis.conclude(table))
     table = Table(graph.names, {"node": paths[0].nodes, "value": paths[0].costs})
-    best = _described(analysis, arguments, paths[0], _PATH_BYTES)
-    return ShortestPath(**best, **analysis.conclude(table, max_bytes=_ROW_BYTES))
+    best = described_path(analysis.graph, arguments, paths[0], PATH_BYTES)
+    return ShortestPath(**best, **analysis.conclude(table, max_bytes=ROW_BYTES))
 
 
-def _described(analysis: Analysis, arguments: PathArguments, path: "Path", max_bytes: int) -> Row:
-    names = analysis.graph.names.take(path.nodes[:MAX_PAGE_ROWS]).to_pylist()
+def described_path(graph: Graph, arguments: Paged, path: "Path", max_bytes: int) -> Row:
+    names = graph.names.take(path.nodes[:MAX_PAGE_ROWS]).to_pylist()
     shown = fitting(names, max_bytes) if arguments.is_default_page else names
     return {
         "found": True,
@@ -115,14 +116,14 @@ def _several(analysis: Analysis, arguments: PathArguments, paths: list["Path"]) 
     costs = np.concatenate([np.empty(0), *(path.costs for path in paths)])
     sizes = np.array([len(path.nodes) for path in paths], np.int64)
     best = (
-        _described(analysis, arguments, paths[0], _PATH_BYTES // 2) if paths else {"found": False, "path": []}
+        described_path(analysis.graph, arguments, paths[0], PATH_BYTES // 2) if paths else {"found": False, "path": []}
     )
     return ShortestPath(
         **best,
         num_paths=len(paths),
         paths=first_routes(analysis, arguments, nodes, sizes),
         costs=[path.costs[-1] for path in paths[: arguments.page_size]],
-        **analysis.conclude(path_table(analysis, nodes, sizes, value=costs), max_bytes=_ROW_BYTES),
+        **analysis.conclude(path_table(analysis, nodes, sizes, value=costs), max_bytes=ROW_BYTES),
     )
 
 

@@ -1,0 +1,1 @@
+"""Copies of graph versions in NebulaGraph. The store stays the truth, so a copy can always be made again."""
