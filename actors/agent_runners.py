@@ -36,7 +36,11 @@ class AgentRunner:
         start_telemetry(settings)
         export_runs(settings)
         database = Database(database_url(settings))
-        services = RunServices.of(settings, database, ToolCaller(settings, database, Router(), catalog_for(settings.graph_storage_backend)))
+        services = RunServices.of(
+            settings,
+            database,
+            ToolCaller(settings, database, Router(), catalog_for(settings.graph_storage_backend)),
+        )
         self._runner = Runner(services, index, settings.agent_runners)
         self._background = Background()
         self._background.run(repeat(self._runner.reconcile, _RECONCILE_SECONDS))

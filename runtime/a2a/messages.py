@@ -125,7 +125,8 @@ def as_sent(connection: sa.Connection, task: Task) -> dict[int, bytes]:
 def session_id_of(connection: sa.Connection, at: Address, context_id: str) -> str | None:
     if context_id.startswith("ses_"):
         return context_id
-    return connection.scalar(_SESSION_ID, {"key": at.key("context", context_id)})
+    session_id: str | None = connection.scalar(_SESSION_ID, {"key": at.key("context", context_id)})
+    return session_id
 
 
 def _earlier(connection: sa.Connection, incoming: Incoming) -> Received | None:

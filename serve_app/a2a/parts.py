@@ -44,7 +44,8 @@ def hear(to: Address, message: a2a.Message, takes_calls: bool, push: Push | None
     kept = a2a.Message()
     kept.CopyFrom(message)
     files: dict[str, bytes] = {}
-    texts, notes, calls, decisions = [], [], [], []
+    calls: list[str] = []
+    texts, notes, decisions = [], [], []
     for position, part in enumerate(kept.parts):
         kind = part.WhichOneof("content")
         value = _data_of(part) if kind == "data" else getattr(part, kind or "text")

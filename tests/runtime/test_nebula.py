@@ -22,7 +22,15 @@ from tests.support.nebula_stand_in import Refused, StandIn
 from tests.support.server import eventually
 from tests.support.tools import Bench
 
-NAMES = ['a"b', "c\\", '"); DROP SPACE x; --', "\\u0041\\101", "line\nbreak\t\x00\x1f", "`名` 'é' 😀", "$$ # /*"]
+NAMES = [
+    'a"b',
+    "c\\",
+    '"); DROP SPACE x; --',
+    "\\u0041\\101",
+    "line\nbreak\t\x00\x1f",
+    "`名` 'é' 😀",
+    "$$ # /*",
+]
 
 
 @pytest.fixture
@@ -80,16 +88,14 @@ def synced(bench_of):
     return make
 
 
-def names_in(bench):
-    return [row["name"] for row in bench.call("query_graph", sql="SELECT name FROM nodes", limit=999)["rows"]]
-
-
 def without_evidence(reply):
     return {name: value for name, value in reply.items() if name != "evidence"}
 
 
 def test_the_tools_are_listed_only_with_the_backend():
-    added = {tool.name for tool in listed(catalog_for("nebula"))} - {t.name for t in listed(catalog_for("local"))}
+    added = {tool.name for tool in listed(catalog_for("nebula"))} - {
+        t.name for t in listed(catalog_for("local"))
+    }
     verbs = ("status", "sync_graph", "get_node_info", "get_neighbors", "shortest_path")
     assert added == {f"nebula_{verb}" for verb in verbs}
     with pytest.raises(CodedError, match="nebula_addresses"):
@@ -98,7 +104,9 @@ def test_the_tools_are_listed_only_with_the_backend():
 
 @pytest.mark.parametrize("kind", ["directed", "undirected"])
 def test_answers_are_those_of_the_local_tools(synced, kind):
-    graph = graph_of(8, [0, 0, 0, 1, 2, 3, 3, 4, 6], [1, 1, 0, 2, 0, 2, 4, 5, 5], [5, 2, 1, 1e-7, 9, 3, 0, 1e20, 1], kind)
+    graph = graph_of(
+        8, [0, 0, 0, 1, 2, 3, 3, 4, 6], [1, 1, 0, 2, 0, 2, 4, 5, 5], [5, 2, 1, 1e-7, 9, 3, 0, 1e20, 1], kind
+    )
     bench = synced(graph)
     names = graph.names.to_pylist()
     for node in names:
@@ -107,7 +115,10 @@ def test_answers_are_those_of_the_local_tools(synced, kind):
     for node, direction in itertools.product(names[::3], ("out", "in", "both")):
         near = {"node": node, "direction": direction, "hops": 2}
         remote = bench.call("nebula_get_neighbors", **near)
-        assert (remote["rows"], remote["complete_for_query"]) == (bench.call("get_neighbors", **near)["rows"], True)
+        assert (remote["rows"], remote["complete_for_query"]) == (
+            bench.call("get_neighbors", **near)["rows"],
+            True,
+        )
         for target, use_weight in itertools.product(names[::2], (True, False)):
             route = {"source": node, "target": target, "direction": direction, "use_weight": use_weight}
             remote, local = (bench.call(tool, **route) for tool in ("nebula_shortest_path", "shortest_path"))
@@ -142,7 +153,7 @@ def test_a_bounded_answer_keeps_to_its_limit_and_is_right_whenever_it_claims_to_
 @pytest.mark.parametrize("detour", [[1, 1, 1], [9, 9, -15]])
 def test_a_cheaper_path_beyond_the_hops_searched_is_never_ruled_out(synced, detour):
     bench = synced(graph_of(4, [0, 0, 2, 3], [1, 2, 3, 1], [5, *detour]))
-    route = dict(zip(("source", "target"), names_in(bench), strict=False))
+    route = {"source": "0", "target": "1"}
     near, far = (bench.call("nebula_shortest_path", **route, max_hops=hops) for hops in (1, 9))
     assert [(r["value"], r["complete_for_query"]) for r in (near, far)] == [(5, False), (3, True)]
 
@@ -159,7 +170,9 @@ def test_names_and_properties_stay_text(bench_of, space_of, store, monkeypatch):
         spaces.enter(nebula, space_of(SCOPE.tenant))
         for index, name in enumerate(NAMES):
             assert nebula.run(f'FETCH PROP ON node "{prefix}{index}" YIELD node.name') == [[name]]
-            remote, local = (bench.call(tool, node=name) for tool in ("nebula_get_node_info", "get_node_info"))
+            remote, local = (
+                bench.call(tool, node=name) for tool in ("nebula_get_node_info", "get_node_info")
+            )
             assert without_evidence(remote) == without_evidence(local)
             assert remote["properties"][NAMES[0]] == name
 
@@ -227,7 +240,9 @@ def test_a_server_that_is_down_or_refuses_is_named_by_its_setting(bench_of, stan
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         down = f"127.0.0.1:{unheard.getsockname()[1]}"
-        assert "GRAPHRAY_NEBULA_ADDRESSES" in bench_of(nebula_addresses=[down]).call("nebula_status")["problem"]
+        assert (
+            "GRAPHRAY_NEBULA_ADDRESSES" in bench_of(nebula_addresses=[down]).call("nebula_status")["problem"]
+        )
         assert bench_of(nebula_addresses=[down, stand_in.address]).call("nebula_status")["connected"]
     assert "GRAPHRAY_NEBULA_USER" in bench_of(nebula_user="nobody").call("nebula_status")["problem"]
     stand_in.before = lambda statement: stand_in.sockets[-1].shutdown(socket.SHUT_RDWR)

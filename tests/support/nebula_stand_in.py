@@ -21,6 +21,7 @@ _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _WORDS = {"null": None, "true": True, "false": False}
 _TYPES = {"string": str, "double": float, "int64": int, "bool": bool}
 _OVER = r"OVER (\w+)( REVERSELY| BIDIRECT|)"
+_UPTO = r"UPTO (\d+) STEPS YIELD path AS p"
 
 
 class Refused(Exception):
@@ -77,7 +78,9 @@ class Session(GraphService.Iface):
     def execute(self, statement):
         # Strings are taken out first, so one that ends too early leaves a statement of no known form.
         self.strings = []
-        bare = _STRING.sub(lambda m: self.strings.append(_unescaped(m[1])) or f"'{len(self.strings)}", statement)
+        bare = _STRING.sub(
+            lambda m: self.strings.append(_unescaped(m[1])) or f"'{len(self.strings)}", statement
+        )
         for form, action in {
             r"SHOW SPACES": lambda: [[name] for name in self.server.spaces],
             r"SHOW TAGS": lambda: [[name] for name in self.space.tags],
@@ -89,7 +92,7 @@ class Session(GraphService.Iface):
             r"DELETE VERTEX ([\d', ]+) WITH EDGE": self.delete,
             r"FETCH PROP ON (\w+) ('\d+) YIELD ([\w., ]+)": self.fetch,
             rf"GO FROM ([\d', ]+) {_OVER} YIELD (DISTINCT |)([^|]+?)((?: \|.*)?)": self.go,
-            rf"FIND SINGLE SHORTEST PATH FROM (\S+) TO (\S+) {_OVER} UPTO (\d+) STEPS YIELD path AS p": self.find,
+            rf"FIND SINGLE SHORTEST PATH FROM (\S+) TO (\S+) {_OVER} {_UPTO}": self.find,
         }.items():
             if match := re.fullmatch(form, bare):
                 return action(*match.groups())
@@ -107,7 +110,7 @@ class Session(GraphService.Iface):
 
     def create_space(self, name, id_bytes):
         self.server.spaces.setdefault(name, Space(int(id_bytes)))
-        self.server.unspread.add(name)
+        self.server.unspread.add((id(self.server.spaces), name))
 
     def use(self, name):
         self.check_spread(name, self.server.spaces)
@@ -115,22 +118,26 @@ class Session(GraphService.Iface):
 
     def check_spread(self, name, known):
         """What is new is unknown to the first statement that names it."""
-        if name in self.server.unspread or name not in known:
-            self.server.unspread.discard(name)
+        if (id(known), name) in self.server.unspread or name not in known:
+            self.server.unspread.discard((id(known), name))
             raise Refused(ErrorCode.E_SEMANTIC_ERROR, f"SemanticError: No schema found for `{name}'")
 
     def create(self, kind, name, columns):
         known = self.space.tags if kind == "TAG" else self.space.edge_types
         if name not in known:
             known[name] = {column: _TYPES[type_] for column, type_ in re.findall(r"(\w+) (\w+)", columns)}
-            self.server.unspread.add(name)
+            self.server.unspread.add((id(known), name))
 
     def insert(self, kind, name, columns, items):
         known = self.space.tags if kind == "VERTEX" else self.space.edge_types
         self.check_spread(name, known)
         for item in re.split(r"(?<=\)), ", items):
-            source, target, rank, row = re.fullmatch(r"('\d+)(?: -> ('\d+)(?:@(\d+))?)?:\((.*)\)", item).groups()
-            row = dict(zip(re.findall(r"\w+", columns), map(self.value, re.findall(r"[^, ]+", row)), strict=True))
+            source, target, rank, row = re.fullmatch(
+                r"('\d+)(?: -> ('\d+)(?:@(\d+))?)?:\((.*)\)", item
+            ).groups()
+            row = dict(
+                zip(re.findall(r"\w+", columns), map(self.value, re.findall(r"[^, ]+", row)), strict=True)
+            )
             assert all(value is None or type(value) is known[name][column] for column, value in row.items())
             if kind == "VERTEX":
                 self.space.vertices[name][self.ids(source)[0]] = row
@@ -171,7 +178,7 @@ class Session(GraphService.Iface):
 
     def find(self, source, target, type_, way, steps):
         edges = self.space.edges[type_]
-        edges = {"": edges, " REVERSELY": nx.reverse_view(edges), " BIDIRECT": edges.to_undirected(True)}[way]
+        edges = {"": edges, " REVERSELY": nx.reverse_view(edges), " BIDIRECT": nx.Graph(edges)}[way]
         source, target = self.value(source), self.value(target)
         paths = nx.single_source_shortest_path(edges, source, int(steps)) if source in edges else {}
         return [[paths[target]]] if target in paths and source != target else []

@@ -116,7 +116,9 @@ def _several(analysis: Analysis, arguments: PathArguments, paths: list["Path"]) 
     costs = np.concatenate([np.empty(0), *(path.costs for path in paths)])
     sizes = np.array([len(path.nodes) for path in paths], np.int64)
     best = (
-        described_path(analysis.graph, arguments, paths[0], PATH_BYTES // 2) if paths else {"found": False, "path": []}
+        described_path(analysis.graph, arguments, paths[0], PATH_BYTES // 2)
+        if paths
+        else {"found": False, "path": []}
     )
     return ShortestPath(
         **best,
