@@ -43,6 +43,8 @@ class CallOptions:
     job_id: str | None = None
     run_id: str | None = None
     only_at_hand: bool = False
+    # The key only lets a run find the job later, so an answer at hand needs no record.
+    ahead_of_run: bool = False
 
 
 class ToolCaller:
@@ -113,7 +115,7 @@ class ToolCaller:
             tool=tool.name,
             arguments=arguments,
             deadline_at=time.time() + min(options.deadline_seconds or longest, longest),
-            as_job=in_background or (bool(key) and tool.cost is not Cost.LOOKUP),
+            as_job=in_background or (bool(key) and tool.cost is not Cost.LOOKUP and not options.ahead_of_run),
             use_cache=options.use_cache,
             fingerprint=digest(tool.name, options.identity or arguments) if key else None,
             traceparent=traceparent(),

@@ -67,10 +67,11 @@ def receive(connection: sa.Connection, settings: Settings, catalog: Catalog, inc
     session, context_id = _place(connection, incoming)
     key = incoming.to.key("message", incoming.message_id)
     said = replace(incoming.said, message_id=f"msg_{key}", agent_name=incoming.to.agent_name)
-    # On PostgreSQL a copy of this message may have been taken while this waited for the session.
-    sessions.get(connection, session, lock=True)
-    if connection.dialect.name != "sqlite" and (earlier := _earlier(connection, incoming)):
-        return earlier
+    if connection.dialect.name != "sqlite":
+        # A copy of this message may have been taken while this waited for the session.
+        sessions.get(connection, session, lock=True)
+        if earlier := _earlier(connection, incoming):
+            return earlier
     if incoming.task_id and (task := task_of(connection, incoming.to, incoming.task_id)).status not in OPEN:
         raise CodedError(
             "TASK_ENDED", f"The task is {task.status}. Send its contextId alone to begin another."

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from runtime.ids import digest
+from runtime.ids import digest, new_id
 from runtime.tenancy.scope import SessionKey
 from runtime.tools.declaration import Arguments
 
@@ -146,3 +146,9 @@ class NamedCall(Arguments):
 
 class DirectCalls(Arguments):
     calls: list[NamedCall] = Field(min_length=1, max_length=MAX_CALLS)
+
+    def as_step(self) -> Message:
+        calls = (
+            ToolCall(tool_call_id=new_id("call"), name=c.tool, arguments=c.arguments) for c in self.calls
+        )
+        return Message(role="assistant", message_id=new_id("step"), tool_calls=tuple(calls))

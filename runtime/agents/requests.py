@@ -27,7 +27,7 @@ from runtime.ids import digest, new_id
 from runtime.registry.resolution import NO_MODEL, ResolvedAgent, resolve_agent
 from runtime.replies import parse
 from runtime.sealing import seal
-from runtime.store import events, history, ledger, sessions, tasks, tenants
+from runtime.store import events, history, jobs, ledger, sessions, tasks, tenants
 from runtime.telemetry import traceparent
 from runtime.tenancy.scope import SessionKey
 from runtime.tools.catalog import Catalog
@@ -54,7 +54,7 @@ def hear(
     connection: sa.Connection, settings: Settings, catalog: Catalog, session: SessionKey, said: Said
 ) -> Turn:
     """Begins a run: of a new task, or of the one that waits for its user."""
-    own_agent = sessions.get(connection, session, lock=True).agent_name
+    row = sessions.get(connection, session, lock=True)
     if earlier := tasks.run_of_message(connection, session, said.message_id):
         if earlier.fingerprint != said.fingerprint:
             raise CodedError("MESSAGE_CONFLICT", "This message_id was used for a different message.")
@@ -66,7 +66,7 @@ def hear(
     waiting = task if task and task.status is TaskStatus.INPUT_REQUIRED else None
     if waiting and said.agent_name not in (None, waiting.agent_name):
         raise CodedError("RUN_ACTIVE", f"Another agent's task, {waiting.task_id}, is open in this session.")
-    agent_name = waiting.agent_name if waiting else said.agent_name or own_agent
+    agent_name = waiting.agent_name if waiting else said.agent_name or row.agent_name
     agent = resolve_agent(connection, settings, session.scope, agent_name)
     if waiting:
         turn = _resume(connection, settings, catalog, waiting, agent, said)
@@ -78,9 +78,9 @@ def hear(
         is_answered = (
             found and found.may_answer_for(agent) and not (task and task.updated_at >= found.asked_at)
         )
-        turn = _begin(
-            connection, settings, session, agent, said if is_answered else replace(said, at_hand=None)
-        )
+        said = said if is_answered else replace(said, at_hand=None)
+        with events.appended_together(connection, session, row.last_seq):
+            turn = _begin(connection, settings, session, agent, said)
     if agent.kind == "model" and agent.model is None:
         failed, _ = journal.abandon(
             connection, settings, turn.task, CodedError("MODEL_NOT_CONFIGURED", NO_MODEL)
@@ -112,20 +112,31 @@ def _check_quotas(connection: sa.Connection, settings: Settings, session: Sessio
 def _begin(
     connection: sa.Connection, settings: Settings, session: SessionKey, agent: ResolvedAgent, said: Said
 ) -> Turn:
-    calls = _direct_calls(said.content) if agent.kind == "direct" and said.content else ()
+    found = said.at_hand
+    step = (
+        found.step
+        if found
+        else _direct_step(said.content)
+        if agent.kind == "direct" and said.content
+        else None
+    )
     task_id = new_id("task")
     run = _add_run(connection, session, task_id, agent, said)
     details = {"task_id": task_id, "agent_name": agent.name, "callback": _sealed_callback(settings, said)}
     task = tasks.insert(connection, session, **details, **run)
     message = Message(role="user", message_id=said.message_id, content=said.content)
     history.add(connection, session, task_id, task.first_seq, message)
-    if calls:
-        step = Message(role="assistant", message_id=new_id("step"), tool_calls=calls)
+    if step:
         journal.add_calls(connection, task, step)
-    if said.at_hand:
-        for call, reply in zip(calls, said.at_hand.replies, strict=True):
+    if found and found.running_job_id:
+        jobs.give_to_run(connection, found.running_job_id, task.run_id)
+    elif found:
+        for call, reply in zip(found.step.tool_calls, found.replies, strict=True):
             journal.add_result(connection, task, call, reply)
-        task = journal.close(connection, settings, task, TaskStatus.DONE, content="", failed_calls=0)
+        failed_calls = sum(reply.failed for reply in found.replies)
+        task = journal.close(
+            connection, settings, task, TaskStatus.DONE, content="", failed_calls=failed_calls
+        )
     return Turn(task, task.first_seq - 1)
 
 
@@ -134,13 +145,12 @@ def _sealed_callback(settings: Settings, said: Said) -> str | None:
     return said.callback_url and seal(settings, {"url": said.callback_url})
 
 
-def _direct_calls(content: str) -> tuple[ToolCall, ...]:
+def _direct_step(content: str) -> Message:
     try:
-        calls = parse(DirectCalls, orjson.loads(content)).calls
+        return parse(DirectCalls, orjson.loads(content)).as_step()
     except orjson.JSONDecodeError as error:
         form = '{"calls": [{"tool": "...", "arguments": {...}}]}'
         raise CodedError("INVALID_ARGUMENT", f"This agent takes JSON such as {form}: {error}.") from None
-    return tuple(ToolCall(tool_call_id=new_id("call"), name=c.tool, arguments=c.arguments) for c in calls)
 
 
 def _resume(

@@ -1,6 +1,7 @@
 """The five kinds of definition, as they are written."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -139,6 +140,9 @@ class Agent(Definition):
     context_tokens: Count | None = Field(None, description="Left out: the profile's.")
     exposed: bool = Field(True, description="Reachable over A2A.")
     brief_replies: bool = Field(False, description="Over A2A, an answer that needed no tool is a message.")
+
+    def allows(self, tool_name: str) -> bool:
+        return any(fnmatchcase(tool_name, pattern) for pattern in self.tools)
 
     def references(self) -> Iterator[tuple[Kind, str]]:
         # The default profile may be absent, which the agent explains when it is asked something.

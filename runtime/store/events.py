@@ -1,8 +1,9 @@
 """Each session's log of events, numbered without gaps."""
 
 import time
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -31,6 +32,7 @@ _NEXT_SEQS = (
     .values(last_seq=sessions.c.last_seq + 1)
     .returning(sessions.c.run_claim, sessions.c.last_seq)
 )
+_SET_SEQ = sessions.update().where(sessions.c.id == sa.bindparam("session"))
 _INSERT = events.insert()
 # An event of a job belongs to the run that made the call.
 _RUN_ID = sa.func.coalesce(events.c.run_id, jobs.c.run_id)
@@ -63,10 +65,31 @@ def append_for_run(
 
 
 def _append(connection: sa.Connection, session: SessionKey, **event: Any) -> int:
+    row = {"session_id": session.id, "job_id": None, "run_id": None, "created_at": time.time()}
+    row |= event | trace_ids()
+    if held := connection.info.get(session):
+        held.rows.append(row | {"seq": held.after_seq + len(held.rows) + 1})
+        return int(held.rows[-1]["seq"])
     seq: int = connection.execute(_NEXT_SEQ, {"session": session.id}).scalar_one()
-    place = {"session_id": session.id, "seq": seq, "created_at": time.time()}
-    connection.execute(_INSERT, place | event | trace_ids())
+    connection.execute(_INSERT, row | {"seq": seq})
     return seq
+
+
+class _Held(NamedTuple):
+    after_seq: int
+    rows: list[Event]
+
+
+@contextmanager
+def appended_together(connection: sa.Connection, session: SessionKey, last_seq: int) -> Iterator[None]:
+    """Writes the block's events at its end, in two statements. The caller has locked the session's row."""
+    held = connection.info[session] = _Held(last_seq, [])
+    try:
+        yield
+    finally:
+        del connection.info[session]
+    connection.execute(_SET_SEQ, {"session": session.id, "last_seq": last_seq + len(held.rows)})
+    connection.execute(_INSERT, held.rows)
 
 
 def append_tokens(

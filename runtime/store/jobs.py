@@ -83,6 +83,14 @@ def get(connection: sa.Connection, session: SessionKey, job_id: str) -> Job:
     return job
 
 
+def give_to_run(connection: sa.Connection, job_id: str, run_id: str) -> None:
+    connection.execute(_UPDATE, {"job": job_id, "run_id": run_id})
+
+
+def has_run(connection: sa.Connection, job_id: str) -> bool:
+    return connection.scalar(sa.select(jobs.c.run_id).filter_by(id=job_id)) is not None
+
+
 def page(
     connection: sa.Connection, session: SessionKey, status: Status | None, offset: int, limit: int
 ) -> tuple[list[Job], int]:

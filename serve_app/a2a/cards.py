@@ -1,7 +1,6 @@
 """An agent's card, as its caller's configuration has it."""
 
 from email.utils import formatdate
-from fnmatch import fnmatchcase
 from importlib.metadata import version
 from pathlib import Path
 
@@ -25,9 +24,7 @@ _INSTALLED_AT = Path(__file__).stat().st_mtime
 
 def card_of(visit: Visit, *, extended: bool = False) -> a2a.AgentCard:
     tools = [
-        tool
-        for tool in listed(visit.backend.tools.catalog, for_agent=True)
-        if any(fnmatchcase(tool.name, pattern) for pattern in visit.agent.tools)
+        tool for tool in listed(visit.backend.tools.catalog, for_agent=True) if visit.agent.allows(tool.name)
     ]
     name = visit.at.agent_name
     description = visit.agent.description or f"The graphray agent {name}."

@@ -36,13 +36,16 @@ class Handler(PushHandler):
     ) -> a2a.Task | a2a.Message:
         with visiting(context) as visit:
             shape = _shape(visit, params.configuration)
-            (task, after_seq), context_id, _ = await send(visit, params)
-            if params.configuration.return_immediately:
+            is_blocking = not params.configuration.return_immediately
+            (task, after_seq), context_id, _ = await send(visit, params, is_blocking=is_blocking)
+            if not is_blocking:
                 return (await _now(visit, task.task_id, shape)).shown
             if task.status in ACTIVE:
                 async for _page in visit.backend.turns.follow(task, after_seq):
                     pass
-            shown, output, seq = await _now(visit, task.task_id, shape)
+                shown, output, seq = await _now(visit, task.task_id, shape)
+            else:
+                shown, output, seq = await visit.backend.database.read(snapshot, task, shape)
             if visit.agent.brief_replies and (answer := _plain_answer(output.task)):
                 reply = agent_message(task, context_id, seq, [{"text": answer}])
                 return as_message(reply | {"taskId": ""})

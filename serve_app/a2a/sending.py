@@ -8,7 +8,7 @@ from a2a.types import a2a_pb2 as a2a
 
 from graph_kernels.errors import CodedError
 from runtime.a2a import messages
-from runtime.a2a.messages import Received
+from runtime.a2a.messages import Incoming, Received
 from runtime.a2a.status import is_closing
 from runtime.agents import at_hand
 from runtime.calls import CallOptions
@@ -21,7 +21,7 @@ from serve_app.a2a.visit import Visit
 from serve_app.http.wire import caller_of, claimed_scope
 
 
-async def send(visit: Visit, params: a2a.SendMessageRequest) -> Received:
+async def send(visit: Visit, params: a2a.SendMessageRequest, *, is_blocking: bool = False) -> Received:
     """The run goes on whether or not anybody follows it."""
     backend, configuration = visit.backend, params.configuration
     has_push = configuration.HasField("task_push_notification_config")
@@ -31,10 +31,15 @@ async def send(visit: Visit, params: a2a.SendMessageRequest) -> Received:
     if heard.files:
         await _store_files(visit, heard)
     elif visit.agent.kind == "direct" and not incoming.task_id and incoming.context_id.startswith("ses_"):
-        found = await at_hand.seek(
-            backend.tools, SessionKey(visit.at.scope, incoming.context_id), incoming.said.content
-        )
-        incoming = replace(incoming, said=replace(incoming.said, at_hand=found))
+        session = SessionKey(visit.at.scope, incoming.context_id)
+        ahead = at_hand.sought(backend.tools, session, visit.agent, incoming.said.content, is_blocking)
+        async with ahead as found:
+            return await _receive(visit, replace(incoming, said=replace(incoming.said, at_hand=found)))
+    return await _receive(visit, incoming)
+
+
+async def _receive(visit: Visit, incoming: Incoming) -> Received:
+    backend = visit.backend
     received = await backend.database.write(
         messages.receive, backend.settings, backend.tools.catalog, incoming
     )

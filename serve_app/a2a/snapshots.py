@@ -42,7 +42,7 @@ class Snapshot(NamedTuple):
 
 
 def snapshot(connection: sa.Connection, task: Task, shape: Shape, seq: int | None = None) -> Snapshot:
-    """`task` is as it was at `seq`. Left out, that is now, and it was read in this transaction."""
+    """`task` is as it was at `seq`. Left out, its run has ended, or it was read in this transaction."""
     seq = seq or task.last_seq or sessions.get(connection, task.session).last_seq
     context_id = messages.context_of(connection, task)
     output = Output(task, context_id, shape.base_url)

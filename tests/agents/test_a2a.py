@@ -12,13 +12,15 @@ from a2a.types import a2a_pb2 as a2a
 from a2a.utils import errors
 from google.protobuf.json_format import MessageToDict, Parse
 
+from runtime.agents import at_hand
+from runtime.agents.records import ACTIVE
 from runtime.sealing import unseal
-from runtime.store import sessions
+from runtime.store import sessions, tasks
 from runtime.store.schema.callbacks import callbacks
 from runtime.tenancy.scope import Scope, SessionKey
 from serve_app.a2a import output
 from tests.support.a2a_client import INTERFACES, Seen, a2a_client, calls, request, say, stored
-from tests.support.local import SCOPE
+from tests.support.local import SCOPE, until
 from tests.support.scripted_model import CUT, Call
 from tests.support.sockets import listening
 from tests.support.web import new_key, web_app
@@ -125,6 +127,54 @@ async def test_answers_at_hand_need_no_runner_and_pass_no_check_by(site, agent):
         assert (await say(client, calls(lookup), **site.context)).results[0]["code"] == "TOOL_NOT_FOUND"
         await site.web.put("/config/agents/direct", json={"kind": "direct", "approval": {lookup[0]: True}})
         assert (await say(client, calls(lookup), **site.context)).state == "INPUT_REQUIRED"
+
+
+async def test_a_blocking_analysis_runs_ahead_of_its_task_and_only_once(site, agent, monkeypatch):
+    workers = agent.session.workers
+
+    async def job_statuses():
+        return [row["status"] for row in (await agent.session.ask("list_jobs"))["rows"][::-1]]
+
+    async def begin_held(damping, **ids):
+        workers.may_return.clear()
+        count = len(workers.staged)
+        sending = asyncio.create_task(say(client, calls(("node_centrality", {"damping": damping})), **ids))
+        await until(lambda: len(workers.staged) > count)
+        return sending
+
+    def open_task():
+        task = site.store.run(tasks.latest, agent.key)
+        return task.status in ACTIVE and task.task_id
+
+    await agent.session.ask(LOAD[0], **LOAD[1])
+    async with site.client("direct", streaming=False) as client:
+        agent.drops_signals = True
+        quick = await say(client, calls(("node_centrality", {})), **site.context)
+        failed = await say(client, calls(("shortest_path", {"source": "nobody"})), **site.context)
+        assert (len(quick.results[0]["rows"]), failed.results[0]["code"]) == (3, "NODE_NOT_FOUND")
+        assert MessageToDict(failed.status.message.parts[0].data)["data"]["failed_calls"] == 1
+
+        agent.drops_signals = False
+        monkeypatch.setattr(at_hand, "COMPUTING_SECONDS", 0.01)
+        sending = await begin_held(0.5, **site.context)
+        await until(open_task)
+        workers.may_return.set()
+        assert (await sending).results[0]["evidence"]["cached"] is False
+
+        sending = await begin_held(0.6, **site.context)
+        await until(open_task)
+        await client.cancel_task(a2a.CancelTaskRequest(id=open_task()))
+        assert (await sending).state == "CANCELED"
+
+        await say(client, calls(("get_graph_info", {})), message_id="taken", **site.context)
+        with pytest.raises(errors.InvalidParamsError, match="different message"):
+            await (await begin_held(0.7, message_id="taken", **site.context))
+        await site.web.put(
+            "/config/agents/direct", json={"kind": "direct", "approval": {"node_centrality": True}}
+        )
+        asked = await say(client, calls(("node_centrality", {"damping": 0.8})), **site.context)
+        assert asked.state == "INPUT_REQUIRED"
+    assert await job_statuses() == ["done", "done", "failed", "done", "cancelled", "cancelled"]
 
 
 async def test_subscribers_who_join_at_any_point_end_with_the_whole_output(site, model):
