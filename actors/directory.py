@@ -116,6 +116,9 @@ class Directory:
         # A job that was released while it waited is about to stop.
         return self._placement.place(ticket) if ticket.job_id in self._admission.running else (ticket.home, 1)
 
+    async def lend(self, job_id: str) -> dict[str, int]:
+        return self._placement.lend(job_id)
+
     async def release(self, job_ids: list[str]) -> None:
         self._release(*job_ids)
 

@@ -4,6 +4,7 @@ import os
 import resource
 import sys
 import time
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -12,8 +13,11 @@ import pyarrow as pa
 import ray
 import sqlalchemy as sa
 
+from actors.helpers import RayHelpers
 from actors.installation import NAMESPACE, Installation, keep_pandas_unloaded
+from graph_kernels.spread import CREW
 from runtime.jobs.attempts import execute
+from runtime.jobs.crew import ClusterCrew
 from runtime.jobs.progress import Metrics
 from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane
@@ -51,19 +55,37 @@ def warm_up(installation: Installation, hold_seconds: float) -> int:
 
 
 def run_attempt(installation: Installation, attempt: Attempt, owner_name: str) -> Outcome:
-    import numba
-
-    graphs = prepare_process(installation)
-    graphs.close_deleted()
-    numba.set_num_threads(min(attempt.threads, numba.config.NUMBA_NUM_THREADS))
-    pa.set_cpu_count(attempt.threads)
+    graphs = _prepare_task(installation, attempt.threads)
     tool, settings, trainers = CATALOG[attempt.call.tool], installation.settings, None
     report = partial(_report, owner_name, (attempt.session, attempt.call.job_id, attempt.generation))
     if tool.uses_torch:
         from actors.trainers import run_trials
 
         trainers = partial(run_trials, installation, report)
-    return execute(tool, attempt, graphs, report, _database(database_url(settings)), settings, trainers)
+    run = partial(
+        execute, tool, attempt, graphs, report, _database(database_url(settings)), settings, trainers
+    )
+    if not installation.is_spread:
+        return run()
+    prepare = partial(_prepare_task, installation)
+    helpers = RayHelpers(attempt.call.job_id, prepare, lane_options(Lane.HEAVY), report)
+    token = CREW.set(ClusterCrew(helpers, graphs, attempt.threads, settings.spread_after_seconds))
+    try:
+        outcome = run()
+    finally:
+        CREW.reset(token)
+        helpers.dismiss()
+    return replace(outcome, cpu_seconds=(outcome.cpu_seconds or 0) + helpers.cpu_seconds)
+
+
+def _prepare_task(installation: Installation, threads: int) -> OpenGraphs:
+    import numba
+
+    graphs = prepare_process(installation)
+    graphs.close_deleted()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    pa.set_cpu_count(threads)
+    return graphs
 
 
 def _report(

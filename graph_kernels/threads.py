@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-import numba
-
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
@@ -14,6 +12,9 @@ _WORTH_THREADS = 1_000_000
 
 
 def thread_count(work: float) -> int:
+    # Actors import this module, and must not load numba.
+    import numba
+
     return int(numba.get_num_threads()) if work >= _WORTH_THREADS else 1
 
 

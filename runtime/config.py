@@ -38,6 +38,12 @@ def _absolute(path: Path) -> Path:
     return path.expanduser().resolve()
 
 
+def _source_prefix(prefix: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"file:///.*|s3://[^/?]+.*|https?://[^/@?]+(/[^?]*)?", prefix.get_secret_value()):
+        raise ValueError("a prefix is file:///FOLDER, s3://BUCKET/FOLDER or http(s)://HOST/FOLDER")
+    return prefix
+
+
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -94,6 +100,11 @@ class Settings(BaseSettings):
     call_deadline_seconds: PositiveFloat = 3600
     job_memory_bytes: PositiveInt = Field(default_factory=lambda: _share_of_memory(0.7))
     quotas: Quotas = Quotas()
+    spread_after_seconds: float = Field(2, ge=0)
+    # Secret, since one may hold a bucket's keys.
+    allowed_source_uris: Annotated[
+        list[Annotated[SecretStr, AfterValidator(_source_prefix)]], NoDecode, BeforeValidator(_split_commas)
+    ] = Field(default_factory=list)
 
     agent_runners: PositiveInt = Field(default_factory=lambda: max(1, min(8, _usable_cores() // 4)))
     model: str | None = Field(None, max_length=1000)

@@ -4,6 +4,7 @@ Brandes, "A faster algorithm for betweenness centrality", 2001. With a sample of
 are scaled up to all (Brandes and Pich, "Centrality Estimation in Large Networks", 2007).
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,7 @@ from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 from graph_kernels.graph.weights import refuse_negative_weights, weight_range
-from graph_kernels.threads import in_threads
+from graph_kernels.spread import in_shares
 
 # Sources are summed in this many batches whatever the thread count, and so always in the same order.
 _BATCHES = 32
@@ -55,7 +56,7 @@ def _dependencies(
         )
     if highest * graph.num_nodes == np.inf:
         raise CodedError("LIMIT_EXCEEDED", "A path may cost more than float64 holds. Scale the weights down.")
-    forward, backward = adjacency(graph, projection), adjacency(graph, projection.reversed())
+    forward = adjacency(graph, projection)
     own, folded = np.zeros((2, graph.num_nodes))
     own[sources] = counts
     if flow != Flow.ON_EDGES and projection.is_symmetric(graph):
@@ -64,14 +65,21 @@ def _dependencies(
     work = len(starts) * len(forward.neighbors)
     batches = np.array_split(starts, min(_BATCHES, len(starts) // 4 + 1))
     sums = np.zeros(len(forward.neighbors) if flow == Flow.ON_EDGES else graph.num_nodes)
-    search = partial(sum_dependencies, forward, backward, pulling_order(backward))
-    for part in in_threads(lambda batch: search(batch, own, folded, int(flow)), batches, work):
+    for part in in_shares(partial(_searches, projection, own, folded, flow), graph, batches, work):
         sums += part
     if not np.isfinite(sums).all():
         raise CodedError(
             "LIMIT_EXCEEDED", "Some nodes are joined by over 1e590 shortest paths: too many to count."
         )
     return sums
+
+
+def _searches(
+    projection: Projection, own: Floats, folded: Floats, flow: Flow, graph: Graph
+) -> Callable[[Indices], Floats]:
+    forward, backward = adjacency(graph, projection), adjacency(graph, projection.reversed())
+    order = pulling_order(backward)
+    return lambda batch: sum_dependencies(forward, backward, order, batch, own, folded, int(flow))
 
 
 def _fold_leaves(rows: Adjacency, own: Floats, folded: Floats) -> None:

@@ -4,6 +4,8 @@ Hops are counted by 512 breadth-first searches at once, one to a bit (Then and o
 Efficient Multi-Source Graph Traversal", 2014). Weights take one search for each source.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +21,7 @@ from graph_kernels.graph.projection import NEIGHBORS, Projection
 from graph_kernels.graph.weights import refuse_negative_weights
 from graph_kernels.intrinsics import signed, unsigned
 from graph_kernels.jit import kernel, subroutine
-from graph_kernels.threads import in_threads
+from graph_kernels.spread import in_shares
 
 _SINGLES_IN_A_BATCH = 16
 # Searches share work only where they arrive in the same step, which scattered ones seldom do at this depth.
@@ -46,19 +48,22 @@ def distance_sums(graph: Graph, projection: Projection, sources: Indices | None 
     elif together:
         together = search_depth(graph) < _TOO_DEEP_TO_SHARE
     size = MEMBERS if together else _SINGLES_IN_A_BATCH
-
-    def search(start: int) -> DistanceSums:
-        batch = sources[start : start + size]
-        return _sum_hops(rows, batch) if together else _sum_singly(graph, projection, batch)
-
+    batches = [sources[start : start + size] for start in range(0, len(sources), size)]
     sums = DistanceSums(*np.zeros((4, graph.num_nodes)))
-    for part in in_threads(search, range(0, len(sources), size), len(sources) * len(rows.neighbors)):
+    for part in in_shares(
+        partial(_searches, projection, together), graph, batches, len(sources) * len(rows.neighbors)
+    ):
         _merge(sums, part)
     if not (np.isfinite(sums.total).all() and np.isfinite(sums.harmonic).all()):
         raise CodedError(
             "LIMIT_EXCEEDED", "The distances add up to more than float64 holds. Rescale the weights."
         )
     return sums
+
+
+def _searches(projection: Projection, together: bool, graph: Graph) -> Callable[[Indices], DistanceSums]:
+    rows = adjacency(graph, projection)
+    return partial(_sum_hops, rows) if together else partial(_sum_singly, graph, projection)
 
 
 def search_depth(graph: Graph) -> float:

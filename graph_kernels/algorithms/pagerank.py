@@ -64,7 +64,7 @@ def pagerank(
     if not graph.num_nodes:
         return PageRank(np.empty(0), 0, 0.0, True)
     layout = pull_layout(graph, projection)
-    jumps = np.empty(0) if personalization is None else _distribution(personalization)[layout.order]
+    jumps = np.empty(0) if personalization is None else distribution(personalization)[layout.order]
 
     # Each term of a sum can add one rounding to the residual: along a row, a column, a block and the blocks.
     terms = layout.longest_sums.sum() + np.diff(layout.block_starts).max() + len(layout.block_starts) + 8
@@ -82,7 +82,7 @@ def pagerank(
     return PageRank(scores, sweeps, error_bound, error_bound < MAX_ERROR)
 
 
-def _distribution(values: Floats) -> Floats:
+def distribution(values: Floats) -> Floats:
     if not (np.isfinite(values).all() and values.min() >= 0 and values.max() > 0):
         message = "personalization needs finite values of zero or more, and at least one above zero."
         raise CodedError("INVALID_ARGUMENT", message)

@@ -20,7 +20,7 @@ Operator = Callable[[Floats], Floats]
 
 def multiply(rows: Adjacency, vector: Floats) -> Floats:
     """For each node, the weighted sum of its neighbours' items."""
-    return _multiply(rows, np.arange(len(vector), dtype=np.uint32), vector)
+    return _multiply(rows, np.arange(len(rows.offsets) - 1, dtype=np.uint32), vector)
 
 
 def multiplier(rows: Adjacency) -> Operator:
@@ -34,7 +34,7 @@ def multiplier(rows: Adjacency) -> Operator:
 
 
 def _multiply(rows: Adjacency, order: Indices, vector: Floats) -> Floats:
-    product = np.empty(len(vector))
+    product = np.empty(len(order))
     shares = thread_count(4 * len(rows.neighbors))
     if shares == 1:
         _multiply_rows(*rows, order, vector, product)
@@ -89,6 +89,6 @@ def _multiply_in_parallel(
     product: Out[Floats],
 ) -> None:
     for share in prange(shares):
-        first = len(vector) * signed(share) // shares
-        last = len(vector) * (signed(share) + 1) // shares
+        first = len(order) * signed(share) // shares
+        last = len(order) * (signed(share) + 1) // shares
         _multiply_rows(offsets, neighbors, weights, order[first:last], vector, product)

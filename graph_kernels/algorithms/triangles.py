@@ -5,6 +5,7 @@ Wagner, "Finding, counting and listing all triangles in large graphs", 2005). Se
 """
 
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +19,15 @@ from graph_kernels.graph.projection import NEIGHBORS, Projection
 from graph_kernels.graph.weights import refuse_negative_weights
 from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
 from graph_kernels.jit import kernel, subroutine
+from graph_kernels.spread import in_shares, may_spread
 from graph_kernels.threads import in_threads, thread_count
 
 # Threads take turns at runs of this many edges.
 _RUN = 2048
 _ENTRIES_IN_A_LINE = 16
+# On a cluster. Each share costs a pass over the nodes, so it gets this many edges for each of those.
+_MOST_SHARES = 32
+_EDGES_A_NODE_IN_A_SHARE = 2
 
 
 class _Oriented(NamedTuple):
@@ -43,7 +48,17 @@ class _Oriented(NamedTuple):
 def triangles(graph: Graph) -> Integers:
     """Direction and parallel edges play no part."""
     oriented = _plainly_oriented(graph)
-    return _triangle_sums(oriented, whole_numbers=True).take(oriented.ranks).astype(np.int64)
+    shares = min(_MOST_SHARES, len(oriented.lows) // (_EDGES_A_NODE_IN_A_SHARE * graph.num_nodes + _RUN))
+    if may_spread(graph) and shares > thread_count(work := 2 * len(oriented.lows)):
+        sums = reduce(np.add, in_shares(partial(_counting, shares), graph, range(shares), work))
+    else:
+        sums = _triangle_sums(oriented, whole_numbers=True)
+    return sums.take(oriented.ranks).astype(np.int64)
+
+
+def _counting(shares: int, graph: Graph) -> Callable[[int], Floats]:
+    oriented = _plainly_oriented(graph)
+    return lambda share: _sum_products(oriented, share, shares)
 
 
 def upward_edges(graph: Graph) -> Adjacency:

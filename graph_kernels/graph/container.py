@@ -53,6 +53,8 @@ class Graph:
     lineage: str = field(default="", kw_only=True)
     # Made from tables: its nodes are rows, and each has only its own table's properties.
     is_constructed: bool = field(default=False, kw_only=True)
+    # The fewest in which an analysis takes the graph, when it cannot take it whole.
+    partitions: int = field(default=1, kw_only=True)
     node_data: Columns = field(default_factory=dict)
     edge_data: Columns = field(default_factory=dict)
     node_properties: Columns = field(default_factory=dict)

@@ -30,6 +30,7 @@ def write_snapshot(path: Path, names_path: Path, graph: Graph) -> None:
         "edge_ids_issued": graph.edge_ids_issued,
         "lineage": graph.lineage or path.name,
         "is_constructed": graph.is_constructed,
+        "partitions": graph.partitions,
     }
     write_bundle(path, arrays, metadata)
 
@@ -56,6 +57,7 @@ def open_snapshot(path: Path, names_path: Path, derived: Derived | None = None) 
         edge_ids_issued=metadata["edge_ids_issued"],
         lineage=metadata["lineage"],
         is_constructed=metadata.get("is_constructed", False),
+        partitions=metadata.get("partitions", 1),
         **fields,
     )
     if derived is not None:

@@ -107,7 +107,7 @@ class JobRun:
         estimate = request.tool.estimate(request.arguments, self._held.manifest)
         lane = Lane.SMALL if estimate.work <= SMALL_WORK and not estimate.gpus else Lane.HEAVY
         while not self.job.has_ended:
-            needs = (estimate.memory_bytes, estimate.gpus)
+            needs = (estimate.memory_within(self._held.services.settings.job_memory_bytes), estimate.gpus)
             ticket = Ticket(
                 self.job.id, self.job.session, lane, quotas, request.access, *needs, workers=estimate.workers
             )

@@ -43,9 +43,18 @@ class Placement:
             return node, 1
         return node, max(1, self.cores.get(node, 1) // self.busy(Lane.HEAVY, node))
 
+    def lend(self, job_id: str) -> dict[str, int]:
+        """The nodes that run no heavy job, with their cores. This one counts as running there too."""
+        ticket, _ = self._placed.get(job_id, (None, None))
+        if ticket is None or ticket.lane is not Lane.HEAVY:
+            return {}
+        idle = {n: cores for n, cores in self.cores.items() if n and cores and not self.busy(Lane.HEAVY, n)}
+        self._placed |= {f"{job_id} on {node}": (ticket, node) for node in idle}
+        return idle
+
     def release(self, job_ids: Iterable[str]) -> None:
-        for job_id in job_ids:
-            self._placed.pop(job_id, None)
+        ended = set(job_ids)
+        self._placed = {key: place for key, place in self._placed.items() if place[0].job_id not in ended}
 
     def busy(self, lane: Lane, node: Node) -> int:
         return sum(ticket.lane is lane and where == node for ticket, where in self._placed.values())

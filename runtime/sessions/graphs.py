@@ -25,6 +25,9 @@ class OpenGraphs:
             self._open.pop(least_recent, None)
         return graph
 
+    def key_of(self, graph: Graph) -> tuple[str, str] | None:
+        return next((key for key, opened in self._open.items() if opened is graph), None)
+
     def close_deleted(self) -> None:
         self._open = {key: graph for key, graph in list(self._open.items()) if self._path(*key).exists()}
 

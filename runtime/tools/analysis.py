@@ -1,5 +1,6 @@
 """What every analysis shares: its arguments, its view of the graph, and its stored, evidenced table."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
 # An allowance for the views that an analysis builds from cold, and for its working arrays.
 _BYTES_PER_EDGE = 96
 _BYTES_PER_NODE = 128
+# Each edge is in two partitions, and each of those is a copy.
+_BYTES_PER_PARTITIONED_EDGE = 2 * (_BYTES_PER_EDGE + 32)
+_MOST_PARTITIONS = 1024
 
 
 class AnalysisArguments(FilterArguments, Paged):
@@ -50,6 +54,15 @@ def graph_estimate(arguments: Any, manifest: Manifest) -> Estimate:
         # The conditions' database is closed before the analysis begins.
         memory_bytes = max(memory_bytes, Limits.for_graph(version.num_nodes, version.num_edges).memory_bytes)
     return Estimate(version.num_nodes + version.num_edges, memory_bytes)
+
+
+def partitioned_estimate(arguments: Any, manifest: Manifest) -> Estimate:
+    """For a method that asks `Analysis.partitions`. A narrowed graph is made in memory, and so has none."""
+    estimate, version = graph_estimate(arguments, manifest), manifest.version(arguments.graph_version)
+    if filters_given(arguments) or arguments.weight_property is not None:
+        return estimate
+    one_partition = version.num_edges * _BYTES_PER_PARTITIONED_EDGE // _MOST_PARTITIONS + 1
+    return estimate._replace(least_memory_bytes=version.num_nodes * _BYTES_PER_NODE + one_partition)
 
 
 def analysis_tool(**declared: Any) -> Callable[[Callable[[Any, Any], Any]], Tool]:
@@ -107,6 +120,16 @@ class Analysis:
         # Summing counts every edge, as `native` asks.
         rule: Any = "sum" if self.rule == "native" else self.rule
         return Projection(self.direction, rule, self.weighted)
+
+    @property
+    def partitions(self) -> int:
+        """In how many to take the graph, or 0 if its views fit in a job's memory."""
+        room = self._context.memory_bytes - self.graph.num_nodes * _BYTES_PER_NODE
+        if self.graph is not self._whole or not 0 < room < self.graph.num_edges * _BYTES_PER_EDGE:
+            return 0
+        return max(
+            self.graph.partitions, math.ceil(self.graph.num_edges * _BYTES_PER_PARTITIONED_EDGE / room)
+        )
 
     @property
     def rows(self) -> "Adjacency":

@@ -88,6 +88,23 @@ class Context:
             raise NeedsWorker
         return self._settings
 
+    @property
+    def scope(self) -> Scope:
+        if self._store is None:
+            raise NeedsWorker
+        return self._store[1]
+
+    @property
+    def memory_bytes(self) -> float:
+        """What one job may use."""
+        return self._settings.job_memory_bytes if self._settings else math.inf
+
+    @property
+    def scratch_folder(self) -> Path:
+        """For files without names. The system's own folder for those may lie in memory."""
+        self.blobs.cache.mkdir(exist_ok=True)
+        return self.blobs.cache
+
     def spend(self, work: float) -> None:
         """Moves a look-up to a worker if it would otherwise hold up the session's actor."""
         if work > self.budget:
@@ -122,7 +139,7 @@ class Context:
             write_snapshot(path, names_path, graph)
         self.changes.blobs += [self.blobs.seal(self.session_id, name) for name in names]
         # Otherwise the first look-up would wait for a worker, behind any tenant's heavy jobs.
-        build_indexes(self.graphs.open(self.session_id, snapshot_id))
+        build_indexes(self.staged_graph())
         self.changes.new_version = Version(
             graph_version=self.manifest.next_version,
             snapshot_id=snapshot_id,
@@ -134,6 +151,10 @@ class Context:
             created_at=time.time(),
         )
         return self.changes.new_version
+
+    def staged_graph(self) -> Graph:
+        """The version that this job has staged, mapped and with its indexes."""
+        return self.graphs.open(self.session_id, self._token)
 
     def stage_table(self, table: Table, evidence: Evidence) -> str:
         """It is written when the tool returns, so that the reply's figures are kept with it."""

@@ -48,6 +48,26 @@ class Estimate(NamedTuple):
     gpus: int = 0
     # Processes that must all run at once.
     workers: int = 1
+    # What the job can make do with, by streaming or by partitions, where it can.
+    least_memory_bytes: int | None = None
+
+    def memory_within(self, limit: int) -> int:
+        """More than `limit` only if the job cannot run in that."""
+        can_adapt = self.least_memory_bytes is not None and self.least_memory_bytes <= limit
+        return min(self.memory_bytes, limit) if can_adapt else self.memory_bytes
+
+
+class Promise(NamedTuple):
+    """What a method's answer is worth, and how the method scales."""
+
+    # The usual one, and then any that a limit or a sample can lead to.
+    exactness: tuple[str, ...] = ("exact",)
+    splits_by: Literal["source", "partition"] | None = None
+    # From the nodes, the edges and the arguments, where too long a run is refused.
+    seconds: Callable[[int, int, Any], float] = lambda nodes, edges, arguments: 0
+
+
+MAY_BE_BOUNDED = Promise(("exact", "bounded"))
 
 
 @dataclass(frozen=True)
@@ -68,6 +88,8 @@ class Tool:
     estimate: Callable[[Any, Manifest], Estimate] = lambda arguments, manifest: Estimate()
     # The rule for parallel edges, by method.
     parallel_edges: Mapping[str, str] = field(default_factory=dict)
+    # By method, for an analysis. None stands for one method, which is exact.
+    promises: Mapping[str, Promise] = field(default_factory=dict)
     # The same arguments on the same snapshot always give the same answer.
     cacheable: bool = False
     # May be the first call of an MCP chat, which has no session yet.

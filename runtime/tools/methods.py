@@ -33,9 +33,9 @@ from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import ParallelEdges, Projection
 from graph_kernels.tables import Table
 from runtime.sessions.manifest import Manifest
-from runtime.tools.analysis import Analysed, Analysis, analysis_tool, graph_estimate
+from runtime.tools.analysis import Analysed, Analysis, analysis_tool, graph_estimate, partitioned_estimate
 from runtime.tools.context import Context
-from runtime.tools.declaration import Estimate, Tool
+from runtime.tools.declaration import Estimate, Promise, Tool
 from runtime.tools.evidence import Exactness, WeightMeaning
 from runtime.tools.networkx_adapter import networkx_bytes, networkx_run, networkx_seconds
 from runtime.tools.paging import Row
@@ -43,6 +43,7 @@ from runtime.tools.paging import Row
 # A method expected to take longer is refused, unless strict=true.
 PATIENCE_SECONDS = 60
 WORK_PER_SECOND = 8_000_000
+_IMPLIED_EXACTNESS = {"samples": "approximate", "max_results": "bounded"}
 
 
 class Size(NamedTuple):
@@ -108,6 +109,10 @@ class Method:
     # Other names that callers reach for, each with the argument that it stands for.
     synonyms: Mapping[str, str] = field(default_factory=dict)
     exactness: Exactness = "exact"
+    # What an answer may fall to. Taking `samples` or `max_results` says so already.
+    at_worst: Exactness | None = None
+    # By source with `in_shares`, or by `Analysis.partitions`.
+    splits_by: Literal["source", "partition"] | None = None
     # Adds the time and memory of building NetworkX's graph, and turns its exceptions into coded errors.
     networkx: bool = False
     # The expected time on one core. It picks the lane.
@@ -117,6 +122,11 @@ class Method:
 
     def expected_seconds(self, size: Size) -> float:
         return self.seconds(size) + (networkx_seconds(size.nodes, size.edges) if self.networkx else 0)
+
+    def promise(self) -> Promise:
+        implied = [kind for name, kind in _IMPLIED_EXACTNESS.items() if name in self.takes]
+        kinds = tuple(dict.fromkeys([self.exactness, self.at_worst or self.exactness, *implied]))
+        return Promise(kinds, self.splits_by, lambda *size: self.expected_seconds(Size(*size)))
 
 
 Methods = Mapping[str, Method]
@@ -130,19 +140,29 @@ def method_tool(
     methods: Methods, default: str | None = None, **declared: Any
 ) -> Callable[[Callable[[Any, Any], Any]], Tool]:
     def estimate(arguments: Any, manifest: Manifest) -> Estimate:
-        method, least = methods[arguments.method], graph_estimate(arguments, manifest)
+        method = methods[arguments.method]
+        least = (partitioned_estimate if method.splits_by == "partition" else graph_estimate)(
+            arguments, manifest
+        )
         version = manifest.version(arguments.graph_version)
         size = Size(version.num_nodes, version.num_edges, arguments)
         if _is_too_slow(size, method.expected_seconds(size)):
             # Unless its filters leave little it will be refused, and should not queue for that.
             return least
         memory_bytes = least.memory_bytes + (networkx_bytes(size.nodes, size.edges) if method.networkx else 0)
-        return Estimate(max(least.work, method.expected_seconds(size) * WORK_PER_SECOND), memory_bytes)
+        work = max(least.work, method.expected_seconds(size) * WORK_PER_SECOND)
+        return least._replace(work=work, memory_bytes=memory_bytes)
 
     def declare(function: Callable[[Any, Any], Any]) -> Tool:
         arguments = _with_methods(get_type_hints(function)["arguments"], methods, default)
         rules = {name: method.rule for name, method in methods.items()}
-        derived = {"arguments": arguments, "parallel_edges": rules, "estimate": estimate}
+        promises = {name: method.promise() for name, method in methods.items()}
+        derived = {
+            "arguments": arguments,
+            "parallel_edges": rules,
+            "promises": promises,
+            "estimate": estimate,
+        }
         return analysis_tool(**(derived | declared))(function)
 
     return declare

@@ -1,12 +1,13 @@
 """Making, listing, switching and discarding graph versions."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 
 from pydantic import Field
 
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
-from runtime.sessions.manifest import Version
+from runtime.sessions.manifest import Manifest, Version
 from runtime.tools.analysis import graph_estimate
 from runtime.tools.context import Context
 from runtime.tools.declaration import GRAPH, Arguments, Cost, Result, tool
@@ -99,8 +100,12 @@ class Versions(Result):
 @tool(Cost.LOOKUP, reads=(GRAPH,))
 def list_graph_versions(context: Context, arguments: ListingArguments) -> Versions:
     """The kept versions, oldest first, each with its parent, size and the tool that made it."""
-    manifest = context.manifest
-    numbers = sorted(manifest.versions)[arguments.offset :][: arguments.page_size]
+    return versions_page(context.manifest, context.manifest.versions.values(), arguments)
+
+
+def versions_page(manifest: Manifest, versions: Iterable[Version], arguments: ListingArguments) -> Versions:
+    every = sorted(version.graph_version for version in versions)
+    numbers = every[arguments.offset :][: arguments.page_size]
     fields = ("graph_version", "parent", "operation", "num_nodes", "num_edges")
     rows = [
         {
@@ -109,5 +114,5 @@ def list_graph_versions(context: Context, arguments: ListingArguments) -> Versio
         }
         for number in numbers
     ]
-    page = page_of(rows, len(manifest.versions), arguments.offset, arguments, _LISTING_BYTES)
+    page = page_of(rows, len(every), arguments.offset, arguments, _LISTING_BYTES)
     return Versions(graph_version=manifest.active, **page)

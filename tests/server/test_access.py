@@ -80,6 +80,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
         "edit_graph": {"remove_nodes": ["a"]},
         "load_graph_from_text": {"text": "x"},
         "load_dataset": {"name": "karate"},
+        "prepare_large_graph": {"filename": "x"},
     }
 
     def arguments(tool, ids):
@@ -88,6 +89,7 @@ def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
             "sql": "SELECT 1",
             "task": "node_classification",
             "graph_index": 0,
+            "tool": "node_centrality",
             "analysis_goal": "Who matters?",
             "result_ids": [ids["result_id"]],
             "query": "a",

@@ -86,12 +86,18 @@ def _voterank(analysis: Analysis, arguments: CentralityArguments) -> Answer:
 
 _METHODS = {
     "degree": Method(
-        _degree, "native", "strength", weighted_by_default=False, negative_weights=True, takes=("direction",)
+        _degree,
+        "native",
+        "strength",
+        weighted_by_default=False,
+        negative_weights=True,
+        takes=("direction",),
+        splits_by="partition",
     ),
     **WALK_METHODS,
     **PATH_METHODS,
     "core_number": Method(_core_number),
-    "triangles": Method(_triangles, direction="undirected"),
+    "triangles": Method(_triangles, direction="undirected", splits_by="source"),
     "clustering": Method(_clustering, "max", "strength", weighted_by_default=False),
     "constraint": Method(_constraint, "sum", "strength", weighted_by_default=False, direction="undirected"),
     "voterank": Method(_voterank, "native", takes=("count",)),

@@ -61,7 +61,9 @@ def _number_of_cliques(analysis: Analysis, arguments: CliqueArguments) -> Answer
     return Answer(found.total, score_table(analysis, found.memberships), facts)
 
 
-_SEARCH = Method(_clique_number, direction="undirected", takes=("node",), seconds=per_element(3e-7))
+_SEARCH = Method(
+    _clique_number, direction="undirected", takes=("node",), at_worst="bounded", seconds=per_element(3e-7)
+)
 _METHODS = {
     "find_cliques": replace(_SEARCH, function=_find_cliques, takes=("node", "max_results")),
     "clique_number": _SEARCH,

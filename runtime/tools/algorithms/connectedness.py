@@ -13,7 +13,10 @@ def components(analysis: Analysis) -> "Partition":
     """Strong ones, where the analysis follows direction."""
     from graph_kernels.algorithms.strong_components import strong_components
     from graph_kernels.algorithms.weak_components import weak_components
+    from graph_kernels.partitioned import components as partitioned
 
+    if analysis.undirected and analysis.partitions:
+        return partitioned.weak_components(analysis.graph, analysis.partitions)
     return (weak_components if analysis.undirected else strong_components)(analysis.graph)
 
 

@@ -17,7 +17,7 @@ from runtime.tools.algorithms.routes import (
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool, graph_estimate
 from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, most_results
 from runtime.tools.context import Context
-from runtime.tools.declaration import Estimate
+from runtime.tools.declaration import MAY_BE_BOUNDED, Estimate
 from runtime.tools.fields import Real, Whole
 
 if TYPE_CHECKING:
@@ -83,7 +83,11 @@ def _course_in_time(analysis: Analysis, name: str, max_span: float | None) -> "C
     return timed_course(analysis.graph, times, undirected=analysis.undirected)
 
 
-@analysis_tool(parallel_edges={"find_cycles": "simple", "time_property": "native"}, estimate=_estimate)
+@analysis_tool(
+    parallel_edges={"find_cycles": "simple", "time_property": "native"},
+    promises={"find_cycles": MAY_BE_BOUNDED},
+    estimate=_estimate,
+)
 def find_cycles(context: Context, arguments: CycleArguments) -> Cycles:
     """Lists cycles that repeat no node, short ones first. With time_property, only rings whose edges follow
     each other in time, such as money that returns; only then does each parallel edge count."""
@@ -109,7 +113,9 @@ def find_cycles(context: Context, arguments: CycleArguments) -> Cycles:
     )
 
 
-@analysis_tool(parallel_edges={"maximum_cycle": "simple"}, estimate=_estimate)
+@analysis_tool(
+    parallel_edges={"maximum_cycle": "simple"}, promises={"maximum_cycle": MAY_BE_BOUNDED}, estimate=_estimate
+)
 def maximum_cycle(context: Context, arguments: AnalysisArguments) -> LongestCycle:
     """The cycle with the most edges that repeats no node. On most graphs the search is bounded, and gives the
     longest found."""

@@ -1,6 +1,7 @@
 """How many edges nodes have."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -9,8 +10,9 @@ from graph_kernels.arrays import Floats, Indices
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.projection import Direction
 from graph_kernels.tables import Order, Table
-from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool
+from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool, partitioned_estimate
 from runtime.tools.context import Context
+from runtime.tools.declaration import Promise
 
 _RULE = "native"
 _MOST_BINS = 16
@@ -21,14 +23,20 @@ _HEAVIEST = 1e140
 def degrees_in_view(analysis: Analysis, direction: Direction) -> Floats:
     """Under the analysis's rules for weights and parallel edges. `both` is in plus out."""
     from graph_kernels.algorithms.degree import degrees, projected_degrees
+    from graph_kernels.partitioned import degrees as partitioned
 
     graph, projection = analysis.graph, analysis.projection
     if analysis.rule == "native" and analysis.undirected != graph.is_directed:
         return degrees(graph, direction, weighted=analysis.weighted)
+    merged = (
+        partial(partitioned.projected_degrees, count=count)
+        if (count := analysis.partitions)
+        else projected_degrees
+    )
     if analysis.undirected:
-        return projected_degrees(graph, projection)
+        return merged(graph, projection)
     if direction != "both":
-        return projected_degrees(graph, replace(projection, direction=direction))
+        return merged(graph, replace(projection, direction=direction))
     # Edges that run opposite ways are not parallel.
     return degrees_in_view(analysis, "out") + degrees_in_view(analysis, "in")
 
@@ -68,7 +76,11 @@ class Degrees(Analysed):
     distribution: list[Bin] = Field([], description="How many nodes have each degree, or range of degrees.")
 
 
-@analysis_tool(parallel_edges={"degree_analysis": _RULE})
+@analysis_tool(
+    parallel_edges={"degree_analysis": _RULE},
+    promises={"degree_analysis": Promise(splits_by="partition")},
+    estimate=partitioned_estimate,
+)
 def degree_analysis(context: Context, arguments: DegreeArguments) -> Degrees:
     """The distribution of degrees, and each node's, highest first. With use_weight=true a degree is the sum
     of the edges' weights."""

@@ -151,6 +151,7 @@ _DISTANCE = Method(
     "min",
     "cost",
     weighted_by_default=False,
+    splits_by="source",
     seconds=all_pairs_seconds,
     cheaper=DIAMETER_IS_QUICKER,
 )
@@ -162,7 +163,9 @@ _METHODS = {
     "eccentricity": _DISTANCE,
     "barycenter": replace(_DISTANCE_SUM, function=_barycenter),
     "wiener_index": replace(_DISTANCE_SUM, function=_wiener_index),
-    "global_efficiency": Method(_global_efficiency, direction="undirected", seconds=all_pairs_seconds),
+    "global_efficiency": Method(
+        _global_efficiency, direction="undirected", splits_by="source", seconds=all_pairs_seconds
+    ),
     "local_efficiency": Method(
         _local_efficiency,
         direction="undirected",

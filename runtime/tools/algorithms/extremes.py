@@ -78,5 +78,7 @@ def _seconds(size: Size) -> float:
     return min(_SEARCH_SECONDS, 2 * _FEWEST_ROUNDS * search_seconds(size) + all_pairs_seconds(size))
 
 
-EXTREME_DISTANCE = Method(_extreme_distance, "min", "cost", weighted_by_default=False, seconds=_seconds)
+EXTREME_DISTANCE = Method(
+    _extreme_distance, "min", "cost", weighted_by_default=False, at_worst="bounded", seconds=_seconds
+)
 EXTREME_NODES = Method(_extreme_nodes, "min", "cost", weighted_by_default=False, seconds=_seconds)

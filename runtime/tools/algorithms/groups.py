@@ -6,9 +6,18 @@ from pydantic import BaseModel, Field
 
 from graph_kernels.arrays import Integers
 from graph_kernels.tables import Order, Table
+from runtime.sessions.manifest import Manifest
 from runtime.tools.algorithms.connectedness import components
-from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool
+from runtime.tools.analysis import (
+    Analysed,
+    Analysis,
+    AnalysisArguments,
+    analysis_tool,
+    graph_estimate,
+    partitioned_estimate,
+)
 from runtime.tools.context import Context
+from runtime.tools.declaration import Estimate, Promise
 
 _GROUPS_SUMMARISED = 10
 _CONNECTIVITY_RULES = {"weak": "simple", "strong": "simple"}
@@ -35,7 +44,15 @@ class Components(Grouped):
     value: int = Field(description="The number of components.")
 
 
-@analysis_tool(parallel_edges=_CONNECTIVITY_RULES)
+def _estimate(arguments: ConnectivityArguments, manifest: Manifest) -> Estimate:
+    return (partitioned_estimate if arguments.method == "weak" else graph_estimate)(arguments, manifest)
+
+
+@analysis_tool(
+    parallel_edges=_CONNECTIVITY_RULES,
+    promises={"weak": Promise(splits_by="partition"), "strong": Promise()},
+    estimate=_estimate,
+)
 def graph_connectivity(context: Context, arguments: ConnectivityArguments) -> Components:
     """Splits the graph into connected components. `weak` ignores direction; in a `strong` component each
     node can reach every other along the edges' direction. Weights play no part."""

@@ -53,7 +53,7 @@ _METHODS = {
     "density": Method(_density, "native"),
     "diameter": EXTREME_DISTANCE,
     "radius": EXTREME_DISTANCE,
-    "transitivity": Method(_transitivity),
+    "transitivity": Method(_transitivity, splits_by="source"),
     "average_clustering": Method(_average_clustering, "max", "strength", weighted_by_default=False),
     "degree_assortativity": Method(
         _degree_assortativity, "native", "strength", weighted_by_default=False, negative_weights=True

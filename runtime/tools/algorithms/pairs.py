@@ -93,7 +93,7 @@ def _links(analysis: Analysis, arguments: Any) -> Answer:
 
 _LINK_METHODS = dict.fromkeys(
     ("jaccard", "adamic_adar", "resource_allocation", "preferential_attachment", "common_neighbors"),
-    Method(_links, direction="undirected", seconds=_seconds),
+    Method(_links, direction="undirected", at_worst="bounded", seconds=_seconds),
 )
 
 
@@ -193,6 +193,7 @@ _SIMILARITY_METHODS = {
             weighted_by_default=False,
             direction="as asked",
             takes=("direction", "top_k"),
+            at_worst="bounded",
             seconds=_seconds,
         ),
     ),

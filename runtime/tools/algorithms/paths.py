@@ -20,7 +20,7 @@ from runtime.tools.algorithms.routes import (
 from runtime.tools.analysis import Analysed, Analysis, AnalysisArguments, analysis_tool, graph_estimate
 from runtime.tools.answers import DEFAULT_MAX_RESULTS, MaxResults, most_results
 from runtime.tools.context import Context
-from runtime.tools.declaration import Estimate
+from runtime.tools.declaration import MAY_BE_BOUNDED, Estimate
 from runtime.tools.fields import MAX_PAGE_ROWS, Node, Whole
 from runtime.tools.paging import Paged, Row, fitting
 
@@ -141,7 +141,7 @@ class AllShortestPaths(Analysed):
     paths: list[list[str]] = Field(description=LISTED)
 
 
-@analysis_tool(parallel_edges={"all_shortest_paths": _RULE})
+@analysis_tool(parallel_edges={"all_shortest_paths": _RULE}, promises={"all_shortest_paths": MAY_BE_BOUNDED})
 def all_shortest_paths(context: Context, arguments: AllPathsArguments) -> AllShortestPaths:
     """Every route from `source` to `target` that ties for the least cost. Weights are costs."""
     from graph_kernels.algorithms.simple_paths import cheapest_paths

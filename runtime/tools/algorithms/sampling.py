@@ -72,6 +72,7 @@ def sampled_method(function: Any, per_source: Seconds, takes: tuple[str, ...] = 
         weighted_by_default=False,
         takes=("samples", *takes),
         seconds=lambda size: _num_sources(size, per_source) * per_source(size),
+        splits_by="source",
         cheaper="Pass fewer samples.",
     )
 

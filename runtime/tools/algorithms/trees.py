@@ -171,7 +171,9 @@ _METHODS = {
         _lowest_common_ancestor, direction="directed", requires=("source", "target")
     ),
     "immediate_dominators": Method(_immediate_dominators, direction="directed", requires=("source",)),
-    "dominance_frontiers": Method(_dominance_frontiers, direction="directed", requires=("source",)),
+    "dominance_frontiers": Method(
+        _dominance_frontiers, direction="directed", at_worst="bounded", requires=("source",)
+    ),
     "dag_longest_path": _LONGEST_PATH,
     "dag_longest_path_length": _LONGEST_PATH,
     "antichains": Method(

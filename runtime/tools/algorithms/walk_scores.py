@@ -1,6 +1,7 @@
 """Scores that flow along the edges until they settle."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,13 +59,15 @@ def _eigenvector_answer(analysis: Analysis, table: Table, found: "Eigenvector") 
 
 def _pagerank(analysis: Analysis, arguments: Any) -> Answer:
     from graph_kernels.algorithms.pagerank import pagerank
+    from graph_kernels.partitioned import pagerank as partitioned
 
     restarts = None
     if arguments.personalization is not None:
         restarts = np.zeros(analysis.graph.num_nodes)
         for name, share in arguments.personalization.items():
             restarts[find_node(analysis.graph, name)] = share
-    ranks = pagerank(analysis.graph, analysis.projection, damping=arguments.damping, personalization=restarts)
+    solve = partial(partitioned.pagerank, count=count) if (count := analysis.partitions) else pagerank
+    ranks = solve(analysis.graph, analysis.projection, damping=arguments.damping, personalization=restarts)
     return _bounded_answer(analysis, ranks)
 
 
@@ -136,7 +139,7 @@ def _iteration_seconds(size: Size) -> float:
 
 
 def _iterative(function: Callable[[Analysis, Any], Answer], **row: Any) -> Method:
-    return Method(function, "sum", "strength", seconds=_iteration_seconds, **row)
+    return Method(function, "sum", "strength", at_worst="approximate", seconds=_iteration_seconds, **row)
 
 
 WALK_METHODS = {
@@ -145,6 +148,8 @@ WALK_METHODS = {
         "sum",
         "strength",
         takes=("damping", "personalization"),
+        at_worst="approximate",
+        splits_by="partition",
         seconds=_pagerank_seconds,
     ),
     "article_rank": _iterative(_article_rank, weighted_by_default=False, takes=("damping",)),

@@ -1,0 +1,1 @@
+"""Analyses of a graph whose adjacency is too large for one machine's memory."""
