@@ -1,5 +1,6 @@
 """Files that are read from where they lie, under the prefixes that the operator allows."""
 
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -27,11 +28,11 @@ def fetched(uri: str, settings: Settings, scope: Scope, folder: Path) -> Iterato
     wanted = urlsplit(uri)
     prefix = _prefix_of(wanted, settings, scope)
     if wanted.scheme == "file":
-        path = Path(unquote(wanted.path)).resolve()
+        path = Path(os.path.realpath(unquote(wanted.path)))
         if not path.is_relative_to(Path(unquote(prefix.path)).resolve()):
             raise _not_allowed()
-        if not path.is_file():
-            raise _unreadable(uri, "there is no such file")
+        if not (os.access(path, os.R_OK) and path.is_file()):
+            raise _unreadable(uri, "there is no such file, or it is not readable")
         yield path
         return
     blocks = _from_bucket(wanted, prefix) if wanted.scheme == "s3" else _from_web(wanted)

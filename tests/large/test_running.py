@@ -54,7 +54,11 @@ def test_a_wrong_call_is_refused_before_it_becomes_a_job(given, message):
 
 def test_it_writes_only_if_its_tool_does():
     def writes(**inner):
-        given = {"graph_version": 1, "tool": "subgraph_extraction", "arguments": {"node": "a", **inner}}
+        given = {
+            "graph_version": 1,
+            "tool": "subgraph_extraction",
+            "arguments": {"method": "k_core", "k": 2, **inner},
+        }
         return CATALOG[RUN].access(parse(CATALOG[RUN].arguments, given)).writes
 
     assert (writes(), writes(create_version=False)) == ({"graph"}, set())
