@@ -40,7 +40,8 @@ class RayHelpers:
     def borrow(self) -> Mapping[str, int]:
         self._directory = ray.get_actor(DIRECTORY_NAME, NAMESPACE)
         self._task: Any = ray.remote(**self._options)(run_share)
-        self._cores = ray.get(self._directory.lend.remote(self._job_id))
+        lent: Any = ray.get(self._directory.lend.remote(self._job_id))
+        self._cores = lent
         return self._cores
 
     def start(self, node: str, plan: Plan[Any, Any], share: Share) -> None:
@@ -55,14 +56,14 @@ class RayHelpers:
 
     def collect(self, node: str) -> list[Any]:
         try:
-            outcomes: list[Any]
-            outcomes, cpu_seconds = ray.get(self._running.pop(node))
+            answer: Any = ray.get(self._running.pop(node))
         except RayTaskError as error:
             raise error.cause from None
         except RayError:
             self._directory.replace_worker.remote(Lane.HEAVY)
             raise WorkerLost from None
-        self.cpu_seconds += cpu_seconds
+        outcomes: list[Any] = answer[0]
+        self.cpu_seconds += answer[1]
         if outcomes and node not in self._have_helped:
             self._have_helped.add(node)
             self._report(0.5, f"Spread over {len(self._have_helped) + 1} nodes")

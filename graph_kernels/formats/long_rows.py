@@ -151,7 +151,8 @@ def rows_in(text: Text, delimiter: str, allow_comments: bool, reading: Reading) 
     pieces = [
         Rows(
             Text(data[begin:end], 0, end - begin - PADDING, lines_before=lines),
-            *(spans[first:last] for spans in (starts, ends)),
+            starts[first:last],
+            ends[first:last],
             firsts[:0],
             widths[:0],
         )

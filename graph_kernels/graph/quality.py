@@ -27,7 +27,7 @@ class _Measured(NamedTuple):
 
 def quality(graph: Graph) -> Quality:
     values = graph.derived.get("quality", _Measured, lambda: _measure(graph)).values.tolist()
-    return Quality(*map(int, values[:6]), *values[6:])  # type: ignore[call-arg]
+    return Quality(*map(int, values[:6]), *values[6:])
 
 
 def _measure(graph: Graph) -> _Measured:
