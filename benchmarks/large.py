@@ -49,7 +49,7 @@ def measured(server: Server, label: str) -> Iterator[None]:
     print(f"| {label} | {seconds:.1f} | {spent:.1f} | {max(heaps) / 2**30:.2f} |", flush=True)
 
 
-def finished(session: Session, tool: str, **arguments: object) -> dict:
+def finished(session: Session, tool: str, /, **arguments: object) -> dict:
     job_id = session.start(tool, **arguments)
     while (job := session.job(job_id, wait=100))["status"] in ("queued", "running"):
         pass

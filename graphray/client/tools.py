@@ -516,6 +516,25 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns job, progress_updates."""
 
+    def get_large_graph_artifact(
+        self,
+        *,
+        graph_version: int | None = None,
+        result_id: str | None = None,
+    ) -> Answer:
+        """A result's whole table as a Parquet artifact or, without result_id, a version's quality as JSON.
+
+        graph_version: A kept version. Left out: the active one.
+
+        Returns evidence, artifact_id, name, media_type, size, summary, rows."""
+
+    def get_large_graph_capabilities(self, *, tool: str | None = None) -> Answer:
+        """Which methods are exact, approximate or bounded, which spread over a cluster, and the limits.
+
+        tool: Gives this tool's size limits too.
+
+        Returns exactness, spread_by, max_edges, limits."""
+
     def get_neighbors(
         self,
         node: str | int,
@@ -695,6 +714,11 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns rows, total, truncated."""
 
+    def list_large_graph_versions(self, *, limit: int = 50, offset: int = 0) -> Answer:
+        """The versions that were streamed, or have ten million edges or more.
+
+        Returns graph_version, rows, total, truncated."""
+
     def list_models(self, *, limit: int = 20, offset: int = 0) -> Answer:
         """The user's trained models and those shared in the tenant, newest first.
 
@@ -857,7 +881,7 @@ class Tools(Declared[Answer], signatures=True):
 
         nodes_filename: An uploaded table of nodes and their properties.
 
-        Returns evidence, graph_version, num_nodes, num_edges, semantic_type, reading."""
+        Returns evidence, graph_version, num_nodes, num_edges, semantic_type, reading, partitions, quality."""
 
     def load_graph_version(self, graph_version: int) -> Answer:
         """Makes a kept version the active one, under its own number.
@@ -1027,6 +1051,76 @@ class Tools(Declared[Answer], signatures=True):
 
         Returns evidence, rows, total, truncated, result_id, value, paths."""
 
+    def prepare_large_graph(
+        self,
+        filename: str | PathLike[str] | None = None,
+        *,
+        append: bool = False,
+        directed: bool | None = None,
+        format: str | None = None,
+        source_column: int | str | None = None,
+        target_column: int | str | None = None,
+        weight_column: int | str | None = None,
+        type_column: int | str | None = None,
+        name_column: str | None = None,
+        sheet: str | None = None,
+        header: bool | None = None,
+        column_types: Mapping[Any, Any] | None = None,
+        delimiter: Literal[",", ";", "\t", "|", ":", " "] | None = None,
+        decimal: Literal[".", ","] | None = None,
+        day_first: bool | None = None,
+        encoding: str | None = None,
+        skip_lines: int = 0,
+        comments: bool | None = None,
+        default_weight: float | None = None,
+        nodes_filename: str | PathLike[str] | None = None,
+        uri: str | None = None,
+        partitions: int | None = None,
+    ) -> Answer:
+        """As load_graph_from_upload, but streams the file, whatever its size, and counts its flaws.
+
+        append: Add to the active graph instead of replacing it.
+
+        directed: Whether edges run one way. Left out: as the file declares, else by its structure.
+
+        format: Such as csv, edgelist, triples or gml. Left out: detected.
+
+        source_column: The column where edges start, by header name, or by position counted from 1.
+
+        target_column: The column where edges end, by header name, or by position counted from 1.
+
+        weight_column: The column of edge weights, by header name, or by position counted from 1.
+
+        type_column: The column of edge types or relations, by header name, or by position counted from 1.
+
+        name_column: The node attribute or column that names the nodes.
+
+        sheet: The sheet of an Excel workbook.
+
+        header: Whether the first row names the columns.
+
+        column_types: Types of property columns, by name. A text column is never taken as the weight.
+
+        delimiter: What separates the columns. A space stands for any run of spaces and tabs.
+
+        decimal: The decimal mark in numbers.
+
+        day_first: Whether the date 01/02/2024 is the 1st of February.
+
+        encoding: The text encoding, such as cp1251 or shift_jis.
+
+        skip_lines: How many lines to ignore at the top of the file.
+
+        comments: Whether every line starting with # or % is a comment.
+
+        default_weight: The weight of a row whose weight is empty or NA.
+
+        nodes_filename: An uploaded table of nodes and their properties.
+
+        uri: Instead of filename, where the operator allows it.
+
+        Returns evidence, graph_version, num_nodes, num_edges, semantic_type, reading, partitions, quality."""
+
     def preview_graph_optimization(
         self,
         dataset_id: str,
@@ -1084,6 +1178,15 @@ class Tools(Declared[Answer], signatures=True):
         """Ends a link before it expires.
 
         Returns link_id."""
+
+    def run_large_graph_algorithm(
+        self,
+        graph_version: int,
+        tool: str,
+        *,
+        arguments: Mapping[Any, Any] = {},
+    ) -> Answer:
+        """Runs an analysis tool on a version as a background job, whose result is that tool's."""
 
     def save_as_dataset(
         self,

@@ -28,13 +28,13 @@ class Session:
         self.id = session_id
         self.path = f"/sessions/{session_id}"
 
-    def post(self, tool, headers=None, **arguments):
+    def post(self, tool, /, headers=None, **arguments):
         return self.api.post(f"{self.path}/tools/{tool}", json={"arguments": arguments}, headers=headers)
 
-    def call(self, tool, headers=None, **arguments):
+    def call(self, tool, /, headers=None, **arguments):
         return ok(self.post(tool, {"Prefer": "wait=110", **(headers or {})}, **arguments))
 
-    def start(self, tool, **arguments):
+    def start(self, tool, /, **arguments):
         return ok(self.post(tool, {"Prefer": "respond-async", "Cache-Control": "no-cache"}, **arguments))[
             "job_id"
         ]

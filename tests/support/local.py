@@ -85,13 +85,13 @@ class LocalSession:
             await self.tools.call(self.key, self.catalog[tool], arguments, options or CallOptions())
         ).json()
 
-    async def start(self, tool, **arguments):
+    async def start(self, tool, /, **arguments):
         return (await self.ask(tool, CallOptions(respond_async=True), **arguments))["job_id"]
 
     async def job(self, job_id, wait=30):
         return (await self.ask("get_job_status", job_id=job_id, wait=wait))["job"]
 
-    async def hold_in_worker(self, tool, **arguments):
+    async def hold_in_worker(self, tool, /, **arguments):
         """Starts a job, and returns once it has staged its changes."""
         self.workers.may_return.clear()
         count = len(self.workers.staged)

@@ -17,7 +17,7 @@ async def mcp_client(url, key, mode="auto", **headers):
         yield client
 
 
-async def answer(client, tool, **arguments):
+async def answer(client, tool, /, **arguments):
     result = await client.call_tool(tool, arguments)
     assert not result.is_error, result.content
     return result.structured_content
