@@ -1,24 +1,19 @@
 """Lets a tool that takes an uploaded file's name take a path on this machine."""
 
-import asyncio
 import os
-from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
-
-import httpx2
+from urllib.parse import unquote, urlsplit
 
 from graph_kernels.errors import CodedError, quoted
-from graphray.bridge.requests import answer_of
+from graphray.client import transfers
 from graphray.client.sources import names_files
-
-_CHUNK_BYTES = 2**20
+from graphray.client.wire import Wire, route
 
 
 class LocalFiles:
-    def __init__(self, http: httpx2.AsyncClient) -> None:
-        self._http = http
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
         # What each name has stood for, so that a namesake in the working folder never takes its place.
         # None where the caller gave the content.
         self._sources: dict[str, Path | None] = {}
@@ -57,14 +52,7 @@ class LocalFiles:
         return None
 
     async def _upload(self, session_id: str, path: Path) -> dict[str, Any]:
-        async def chunks() -> AsyncIterator[bytes]:
-            while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
-                yield chunk
-
-        url = f"/sessions/{quote(session_id, safe='')}/files/{quote(path.name, safe='')}"
-        try:
-            with await asyncio.to_thread(path.open, "rb") as file:
-                headers = {"Content-Length": str(os.fstat(file.fileno()).st_size), "Prefer": "wait=3600"}
-                return answer_of(await self._http.put(url, content=chunks(), headers=headers))
-        except OSError as error:
-            raise CodedError("INVALID_FILE", f"Cannot read {quoted(path.name)}: {error.strerror}.") from None
+        with transfers.opened(path) as source:
+            return await transfers.upload(
+                self._wire, route("sessions", session_id, "files", path.name), source
+            )

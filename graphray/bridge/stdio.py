@@ -55,7 +55,7 @@ class Bridge:
         self._backend = backend
         self._upstream = upstream
         self._toolsets = toolsets
-        self._files = LocalFiles(upstream.http)
+        self._files = LocalFiles(upstream.wire)
         self._session_id: str | None = None
         self._turn = asyncio.Lock()
 
@@ -154,6 +154,6 @@ def _as_bridged(tool: mcp.Tool) -> mcp.Tool:
         for name, field in tool.input_schema["properties"].items()
         if name != "session_id"
     }
-    required = [name for name in tool.input_schema["required"] if name != "session_id"]
+    required = [name for name in tool.input_schema.get("required", []) if name != "session_id"]
     schema = tool.input_schema | {"properties": properties, "required": required}
     return tool.model_copy(update={"input_schema": schema})

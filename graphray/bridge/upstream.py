@@ -7,10 +7,14 @@ from contextlib import asynccontextmanager
 import httpx2
 
 from graph_kernels.errors import CodedError
+from graphray.client.progress import Progress
 from graphray.client.transport import AsyncTransport
+from graphray.client.wire import Wire
 from graphray.on_demand import OnDemandServer
 from graphray.target import Home, Target
 from runtime.config import Settings
+
+_RETRY_SECONDS = 30
 
 
 class Upstream:
@@ -21,7 +25,10 @@ class Upstream:
         self.http = httpx2.AsyncClient(
             base_url=self._target.url(), timeout=httpx2.Timeout(None, connect=10), trust_env=not self.is_local
         )
-        self._server = OnDemandServer(self._target, AsyncTransport(self.http))
+        transport = AsyncTransport(self.http)
+        # For files, which go in parts.
+        self.wire = Wire(self._target, transport, Progress(False), _RETRY_SECONDS, starts=False)
+        self._server = OnDemandServer(self._target, transport)
         self._turn = asyncio.Lock()
         self.is_up = False
 

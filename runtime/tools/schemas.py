@@ -10,7 +10,16 @@ from runtime.tools.guide import LAYOUT_ARGUMENTS, SHARED_ARGUMENTS, SHARED_DEFAU
 # pydantic leaves a bound under its own name when it follows a validator.
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 # No sensible call comes near these, and a refusal names the one that was broken.
-_GUARDS = ("title", "minLength", "maxLength", "minItems", "maxItems", "maxProperties", "propertyNames")
+_GUARDS = (
+    "title",
+    "maximum",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "maxProperties",
+    "propertyNames",
+)
 _OBVIOUS: tuple[tuple[str, object], ...] = (
     ("additionalProperties", False),
     ("additionalProperties", True),
@@ -76,6 +85,8 @@ def listed_schema(schema: dict[str, Any], name: str = "") -> dict[str, Any]:
     for keyword, value in schema.items():
         if keyword in _GUARDS or (keyword, value) in unsaid:
             continue
+        if keyword == "additionalProperties" and _is_any_value(value):
+            continue
         if keyword == "properties":
             kept[keyword] = {argument: listed_schema(field, argument) for argument, field in value.items()}
         elif keyword in ("anyOf", "oneOf", "prefixItems"):
@@ -85,3 +96,7 @@ def listed_schema(schema: dict[str, Any], name: str = "") -> dict[str, Any]:
         else:
             kept[keyword] = value
     return kept
+
+
+def _is_any_value(schema: dict[str, Any]) -> bool:
+    return {"boolean", "number", "string"} <= {choice.get("type") for choice in schema.get("anyOf", ())}

@@ -22,7 +22,7 @@ def describe(tool: Tool) -> mcp.Tool:
     return mcp.Tool(
         name=tool.name,
         description=tool.description,
-        input_schema=schema | {"properties": properties, "required": required},
+        input_schema=schema | {"properties": properties} | ({"required": required} if required else {}),
         output_schema=_output_schema(tool),
         annotations=mcp.ToolAnnotations(
             read_only_hint=is_read_only(tool), destructive_hint=is_destructive(tool), open_world_hint=False
@@ -32,7 +32,7 @@ def describe(tool: Tool) -> mcp.Tool:
 
 def _output_schema(tool: Tool) -> dict[str, Any]:
     """Clients refuse a reply that does not fit, so it also admits a job under way and a failure."""
-    result = listed_schema(tool.output_schema)
+    result = _with_null_numbers(listed_schema(tool.output_schema))
     properties = result["properties"] | {"success": {"type": "boolean"}}
     if tool.starts_session:
         properties["session_id"] = _SESSION_ID
@@ -47,3 +47,13 @@ def _output_schema(tool: Tool) -> dict[str, Any]:
         "required": ["success"],
         "anyOf": [answer, {"required": ["job_id", "status"]}, {"required": ["code", "error"]}],
     }
+
+
+def _with_null_numbers(schema: Any) -> Any:
+    """JSON has no NaN or infinity, so a reply holds null in their place."""
+    if isinstance(schema, list):
+        return [_with_null_numbers(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: _with_null_numbers(value) for key, value in schema.items()}
+    return inner | {"type": ["number", "null"]} if schema.get("type") == "number" else inner

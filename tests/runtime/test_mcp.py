@@ -3,12 +3,17 @@
 import asyncio
 import base64
 import json
+import math
+from dataclasses import replace
 
 import httpx
 import jsonschema
 import pytest
-from mcp import MCPError
+from mcp import Client, MCPError
 
+from graphray.bridge.stdio import Bridge
+from graphray.bridge.upstream import Upstream
+from graphray.client import transfers
 from runtime.replies import Reply, not_found
 from runtime.tenancy.scope import Scope
 from runtime.tools.catalog import CATALOG, listed
@@ -60,6 +65,27 @@ def test_every_output_schema_admits_a_job_and_a_failure_but_no_empty_answer():
         validator.validate(Reply.failure(not_found("node", "x")).json())
         has_fields = any(field.is_required() for field in declared.result.model_fields.values())
         assert validator.is_valid({"success": True}) != has_fields, declared.name
+
+
+def test_an_output_schema_admits_a_number_that_json_cannot_hold():
+    class Scores(Result):
+        mean: float
+        by_name: dict[str, float]
+
+    reply = Reply.success(Scores(mean=math.nan, by_name={"a": math.inf}))
+    jsonschema.validate(reply.json(), describe(replace(draw, result=Scores)).output_schema)
+
+
+async def test_the_bridge_sends_a_file_in_parts(url, key, session, tmp_path, monkeypatch):
+    monkeypatch.setattr(transfers, "PART_BYTES", 100)
+    monkeypatch.setenv("GRAPHRAY_URL", url.removesuffix("/mcp"))
+    monkeypatch.setenv("GRAPHRAY_API_KEY", key)
+    (path := tmp_path / "chain.csv").write_text("".join(f"n{node},n{node + 1}\n" for node in range(50)))
+    upstream = Upstream(session.store.settings)
+    async with upstream.http, Client(Bridge(upstream, "local", "").server()) as client:
+        loaded = await answer(client, "load_graph_from_upload", filename=str(path))
+        head = await upstream.http.head(f"/sessions/{loaded['session_id']}/files/chain.csv")
+    assert (loaded["num_edges"], int(head.headers["Upload-Offset"])) == (50, path.stat().st_size)
 
 
 def test_hints_tell_reading_from_adding_and_destroying():

@@ -53,7 +53,8 @@ class Provider:
             "exp": time.time() + 99,
         }
         claims = {name: value for name, value in (claims | changed).items() if value is not None}
-        return jwt.encode(claims, secret or SIGNERS.get(algorithm), algorithm, {"kid": kid or algorithm})
+        key = None if algorithm == "none" else jwt.Key.load(secret or SIGNERS[algorithm], algorithm)
+        return jwt.encode(claims, key, algorithm, {"kid": kid or algorithm})
 
 
 @pytest.fixture
