@@ -4,7 +4,7 @@ from pathlib import Path
 from graphray.reference import reference
 from runtime.config import Settings
 from runtime.tenancy.quotas import Quotas
-from runtime.tools.catalog import CATALOG, listed
+from runtime.tools.catalog import CATALOG, catalog_for, listed
 from serve_app.mcp.listing import describe
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -20,8 +20,23 @@ def test_every_setting_and_quota_is_documented():
 
 
 def test_the_tool_list_fits_a_models_context():
-    described = [(tool.name, tool.description, tool.input_schema) for tool in map(describe, listed(CATALOG))]
-    assert len(json.dumps(described, separators=(",", ":"))) < 64_000
+    def described(backend):
+        fields = {"name", "description", "input_schema"}
+        return [
+            describe(tool).model_dump(include=fields, by_alias=True) for tool in listed(catalog_for(backend))
+        ]
+
+    assert len(json.dumps(described("local"))) < 64 * 1024
+    assert len(json.dumps(described("nebula"), separators=(",", ":"))) < 64_000
+
+
+def test_every_listed_array_says_what_it_holds():
+    def check(schema):
+        assert schema.get("type") != "array" or "items" in schema, schema
+        return schema
+
+    for tool in listed(catalog_for("nebula")):
+        json.loads(json.dumps(tool.input_schema), object_hook=check)
 
 
 def test_the_tool_list_keeps_every_argument_with_its_type_and_choices():

@@ -893,7 +893,7 @@ class Tools(Declared[Answer], signatures=True):
         method: Literal["max_weight_matching", "min_weight_matching", "maximal_matching", "min_edge_cover", "is_matching", "greedy_color", "equitable_color"],
         *,
         max_cardinality: bool = False,
-        edges: Iterable[Iterable[Any]] | None = None,
+        edges: Iterable[Iterable[str]] | None = None,
         num_colors: int | None = None,
         **analysis: Unpack[Analysis],
     ) -> Answer:

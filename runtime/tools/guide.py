@@ -28,6 +28,8 @@ LAYOUT_ARGUMENTS = (
     "target_column",
     "weight_column",
     "type_column",
+    "name_column",
+    "sheet",
     "column_types",
     "header",
     "delimiter",
@@ -54,6 +56,7 @@ TOOL_GUIDE = "\n".join(
         *(f"- {name}: {meaning}" for name, meaning in SHARED_ARGUMENTS.items()),
         f"Defaults: {', '.join(f'{name}={value}' for name, value in SHARED_DEFAULTS.items())}; "
         "otherwise false, zero or none.",
+        "parallel_edges is min, max, sum or simple.",
         "A file's layout is detected. Name a column by its header, or by its position counted from 1.",
     ]
 )

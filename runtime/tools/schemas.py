@@ -28,6 +28,7 @@ _OBVIOUS: tuple[tuple[str, object], ...] = (
     ("exclusiveMinimum", 0),
     # Zero too, which equals it.
     ("default", False),
+    ("default", ""),
     ("default", []),
     ("default", {}),
 )
@@ -45,6 +46,14 @@ class _Brief(GenerateJsonSchema):
         del field["default"]
         choices = [choice for choice in field.pop("anyOf", []) if choice != {"type": "null"}]
         return field | ({"anyOf": choices} if len(choices) > 1 else next(iter(choices), {}))
+
+    def tuple_schema(self, schema: Any) -> Any:
+        """Several model providers refuse a whole list of tools for one array without `items`."""
+        field = super().tuple_schema(schema)
+        if positions := field.pop("prefixItems", None):
+            kinds = [kind for at, kind in enumerate(positions) if kind not in positions[:at]]
+            field["items"] = {"anyOf": kinds} if len(kinds) > 1 else kinds[0]
+        return field
 
     def int_schema(self, schema: Any) -> Any:
         """That whole numbers end where JSON's do goes without saying."""
@@ -89,7 +98,7 @@ def listed_schema(schema: dict[str, Any], name: str = "") -> dict[str, Any]:
             continue
         if keyword == "properties":
             kept[keyword] = {argument: listed_schema(field, argument) for argument, field in value.items()}
-        elif keyword in ("anyOf", "oneOf", "prefixItems"):
+        elif keyword in ("anyOf", "oneOf"):
             kept[keyword] = [listed_schema(choice) for choice in value]
         elif keyword in ("items", "additionalProperties"):
             kept[keyword] = listed_schema(value)

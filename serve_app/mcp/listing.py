@@ -9,14 +9,15 @@ from runtime.tools.schemas import listed_schema
 from runtime.tools.toolsets import is_destructive, is_read_only
 
 _SESSION_ID = {"type": "string"}
-_NEW_OR_SESSION_ID = {"type": "string", "description": "Left out: a new one."}
+# Seldom given, and in many tools. A refusal lists their choices.
+_TYPE_ONLY = ("parallel_edges", "column_types", "delimiter", "decimal")
 
 
 def describe(tool: Tool) -> mcp.Tool:
     schema = tool.input_schema
-    properties = {
-        "session_id": _NEW_OR_SESSION_ID if tool.starts_session else _SESSION_ID,
-        **schema["properties"],
+    properties = {"session_id": _SESSION_ID} | {
+        name: {"type": field["type"]} if name in _TYPE_ONLY else field
+        for name, field in schema["properties"].items()
     }
     required = [*([] if tool.starts_session else ["session_id"]), *schema.get("required", [])]
     return mcp.Tool(

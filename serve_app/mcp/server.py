@@ -27,7 +27,8 @@ from serve_app.mcp.prompts import get_prompt, list_prompts
 
 _INSTRUCTIONS = (
     "Load a graph with load_graph, or with upload_file and load_graph_from_upload, and pass that reply's "
-    f"session_id to every later call. {CITING}\n{TOOL_GUIDE}"
+    f"session_id to every later call. Where it is optional, leaving it out makes a new session. "
+    f"{CITING}\n{TOOL_GUIDE}"
 )
 # These change only with a release or a setting.
 _LASTING = CacheHint(ttl_ms=300_000)

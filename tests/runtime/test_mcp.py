@@ -72,7 +72,7 @@ def test_an_output_schema_admits_a_number_that_json_cannot_hold():
         mean: float
         by_name: dict[str, float]
 
-    reply = Reply.success(Scores(mean=math.nan, by_name={"a": math.inf}))
+    reply = Reply.of(Scores(mean=math.nan, by_name={"a": math.inf}))
     jsonschema.validate(reply.json(), describe(replace(draw, result=Scores)).output_schema)
 
 
