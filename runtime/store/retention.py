@@ -76,7 +76,9 @@ def _expire_some(connection: sa.Connection, session: SessionKey, before: float) 
     return list(freed)
 
 
-def _last_expired_event(connection: sa.Connection, here: dict[str, str], before: float) -> sa.Row[Any] | None:
+def _last_expired_event(
+    connection: sa.Connection, here: dict[str, str], before: float
+) -> sa.Row[Any, Any] | None:
     """A task's events are its output, so they go all together, once it has ended."""
     log = sa.select(events.c.seq, events.c.created_at).filter_by(**here).order_by(events.c.seq)
     oldest = connection.execute(log.limit(_EVENTS_AT_ONCE)).all()

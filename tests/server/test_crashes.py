@@ -1,6 +1,5 @@
 """kill -9 of each part of the shared server, which must be whole again afterwards."""
 
-
 import pytest
 
 from tests.support.server import eventually, is_alive
