@@ -62,13 +62,14 @@ def appending(api, model):
 
 def analysing(api, model):
     session = api.new_session()
+    built_in = session.call("list_datasets")["total"]
     for size in itertools.count(3):
         ring = "".join(f"n{node},n{(node + 1) % size}\n" for node in range(size))
         assert session.load_file("ring.csv", ring, header=False)["graph_version"] == size - 2
         ranks = session.table(session.call("node_centrality"))
         assert [row["value"] for row in ranks] == pytest.approx([1 / size] * size, abs=1e-5)
-        saved = session.call("save_as_dataset", name=f"ring {size}")
-        assert session.call("list_datasets", limit=1000)["total"] == size - 2 + 5, saved
+        session.call("save_as_dataset", name=f"ring {size}")
+        assert session.call("list_datasets")["total"] == built_in + size - 2
         yield session
 
 
@@ -143,10 +144,12 @@ def test_no_write_is_lost_or_applied_twice_and_nothing_is_stuck(server, model):
     rounds = [0] * len(kinds)
 
     def work(number, api):
-        for session in kinds[number](api, model):
+        steps = kinds[number](api, model)
+        while session := next(steps):
             rounds[number] += 1
             if is_over.wait(0.2):
-                return session
+                break
+        return session
 
     def everyone_gets_through(clients):
         """A job that is interrupted thrice gives up, as it should."""
