@@ -11,6 +11,8 @@ from typing import Any
 import pyarrow as pa
 
 _METADATA_KEY = b"graphray"
+# Reading this much costs less than mapping and unmapping it.
+_SMALL_BYTES = 64 * 1024
 
 
 def write_bundle(path: Path, arrays: Mapping[str, pa.Array], metadata: Mapping[str, Any]) -> None:
@@ -22,7 +24,14 @@ def write_bundle(path: Path, arrays: Mapping[str, pa.Array], metadata: Mapping[s
 
 
 def read_bundle(path: Path) -> tuple[dict[str, pa.Array], dict[str, Any]]:
-    with pa.memory_map(str(path)) as source:
-        batch = pa.ipc.open_file(source).get_batch(0)
+    batch = pa.ipc.open_file(_contents(path)).get_batch(0)
     arrays = {name: column.values for name, column in zip(batch.schema.names, batch.columns, strict=True)}
     return arrays, json.loads(batch.schema.metadata[_METADATA_KEY])
+
+
+def _contents(path: Path) -> pa.Buffer:
+    """Given a file instead, Arrow would read the footer on another thread."""
+    if path.stat().st_size <= _SMALL_BYTES:
+        return pa.py_buffer(path.read_bytes())
+    with pa.memory_map(str(path)) as source:
+        return source.read_buffer()
