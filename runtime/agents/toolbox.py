@@ -81,8 +81,11 @@ class Toolbox:
             raise not_found("tool", name, nearest_names(name, list(self._all)))
         return self._own[name]
 
-    def needs_approval(self, name: str) -> bool:
-        return name == ASK_USER or self.agent.approval.get(name, self._all[name].needs_approval)
+    def needs_approval(self, name: str, inner: Tool | None = None) -> bool:
+        """`inner` is the tool that this one would run."""
+        if name == ASK_USER or (inner and self.agent.approval.get(inner.name, inner.needs_approval)):
+            return True
+        return self.agent.approval.get(name, self._all[name].needs_approval)
 
     def shown(self, messages: Sequence[Message]) -> list[Offer]:
         """The core tools, and those lately found or called. An agent with few tools is shown them all."""

@@ -31,6 +31,9 @@ _BYTES_PER_NODE = 128
 # Each edge is in two partitions, and each of those is a copy.
 _BYTES_PER_PARTITIONED_EDGE = 2 * (_BYTES_PER_EDGE + 32)
 _MOST_PARTITIONS = 1024
+# A method expected to take longer is refused, unless strict=true. The second is for a large-graph job.
+PATIENCE_SECONDS = 60
+LONG_PATIENCE_SECONDS = 1800
 
 
 class AnalysisArguments(FilterArguments, Paged):
@@ -41,6 +44,13 @@ class AnalysisArguments(FilterArguments, Paged):
     weight_property: str | None = Field(None, description=SHARED_ARGUMENTS["weight_property"])
     parallel_edges: ParallelEdges | None = Field(None, description=SHARED_ARGUMENTS["parallel_edges"])
     strict: bool = Field(False, description=SHARED_ARGUMENTS["strict"])
+    _patience_seconds: float = PATIENCE_SECONDS
+
+    def wait_longer(self) -> None:
+        self._patience_seconds = LONG_PATIENCE_SECONDS
+
+    def is_too_slow(self, seconds: float) -> bool:
+        return seconds > self._patience_seconds and not self.strict
 
 
 class Analysed(Page):

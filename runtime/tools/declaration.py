@@ -83,6 +83,8 @@ class Tool:
     writes: tuple[str, ...] = ()
     # Arguments with which the tool only reads what it otherwise writes.
     is_dry_run: Callable[[Any], bool] = lambda arguments: False
+    # For a tool that only runs another: that one and its arguments, whose leases and approval then apply.
+    delegate: Callable[[Any], tuple["Tool", BaseModel]] | None = None
     barrier: bool = False
     background: bool = False
     estimate: Callable[[Any, Manifest], Estimate] = lambda arguments, manifest: Estimate()
@@ -125,6 +127,9 @@ class Tool:
         return schema_of(self.result, "serialization")
 
     def access(self, arguments: BaseModel) -> Access:
+        if self.delegate:
+            inner, given = self.delegate(arguments)
+            return inner.access(given)
         access = self._declared_access(arguments)
         return Access(access.reads | access.writes) if self.is_dry_run(arguments) else access
 

@@ -33,15 +33,20 @@ from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import ParallelEdges, Projection
 from graph_kernels.tables import Table
 from runtime.sessions.manifest import Manifest
-from runtime.tools.analysis import Analysed, Analysis, analysis_tool, graph_estimate, partitioned_estimate
+from runtime.tools.analysis import (
+    LONG_PATIENCE_SECONDS,
+    Analysed,
+    Analysis,
+    analysis_tool,
+    graph_estimate,
+    partitioned_estimate,
+)
 from runtime.tools.context import Context
 from runtime.tools.declaration import Estimate, Promise, Tool
 from runtime.tools.evidence import Exactness, WeightMeaning
 from runtime.tools.networkx_adapter import networkx_bytes, networkx_run, networkx_seconds
 from runtime.tools.paging import Row
 
-# A method expected to take longer is refused, unless strict=true.
-PATIENCE_SECONDS = 60
 WORK_PER_SECOND = 8_000_000
 _IMPLIED_EXACTNESS = {"samples": "approximate", "max_results": "bounded"}
 
@@ -146,7 +151,7 @@ def method_tool(
         )
         version = manifest.version(arguments.graph_version)
         size = Size(version.num_nodes, version.num_edges, arguments)
-        if _is_too_slow(size, method.expected_seconds(size)):
+        if arguments.is_too_slow(method.expected_seconds(size)):
             # Unless its filters leave little it will be refused, and should not queue for that.
             return least
         memory_bytes = least.memory_bytes + (networkx_bytes(size.nodes, size.edges) if method.networkx else 0)
@@ -197,18 +202,19 @@ def unsuitable(message: str) -> CodedError:
     return CodedError("UNSUPPORTED_GRAPH", message)
 
 
-def check_patience(size: Size, seconds: float, cheaper: str) -> None:
+def check_patience(size: Size, seconds: float, cheaper: str, *, is_exact: bool = True) -> None:
     """A method whose cost shows only once it has looked at the graph calls this itself."""
-    if _is_too_slow(size, seconds):
-        raise CodedError(
-            "TOO_EXPENSIVE",
-            f"{size.arguments.method} would take about {_duration(seconds)} on {size.nodes:,} nodes and "
-            f"{size.edges:,} edges. {cheaper} Or pass strict=true to run it up to the deadline.",
-        )
-
-
-def _is_too_slow(size: Size, seconds: float) -> bool:
-    return seconds > PATIENCE_SECONDS and not size.arguments.strict
+    if not size.arguments.is_too_slow(seconds):
+        return
+    message = (
+        f"{size.arguments.method} would take about {_duration(seconds)} on {size.nodes:,} nodes and "
+        f"{size.edges:,} edges. {cheaper}"
+    )
+    if is_exact:
+        message += " Or pass strict=true to run it up to the deadline."
+    elif seconds <= LONG_PATIENCE_SECONDS:
+        message += " Or give it to run_large_graph_algorithm, which waits longer."
+    raise CodedError("TOO_EXPENSIVE", message)
 
 
 def _with_methods(base: Any, methods: Methods, default: str | None) -> Any:
@@ -254,7 +260,9 @@ def _check_suitable(method: Method, analysis: Analysis, arguments: Any) -> None:
     if method.direction == "directed" and analysis.undirected:
         raise unsuitable(f"{name} needs a directed graph, and this one is undirected or is treated as such.")
     size = Size.of(analysis, arguments)
-    check_patience(size, method.expected_seconds(size), method.cheaper)
+    is_sampled = (getattr(arguments, "samples", None) or size.nodes) < size.nodes
+    is_exact = method.exactness == "exact" and not is_sampled
+    check_patience(size, method.expected_seconds(size), method.cheaper, is_exact=is_exact)
     if method.rule == "refused" and arguments.parallel_edges is None:
         kinds = ", counting reciprocal ones" * (analysis.undirected and graph.is_directed)
         multiplicities = adjacency(graph, Projection(analysis.direction, "sum", weighted=False)).weights

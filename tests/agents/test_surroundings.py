@@ -43,6 +43,16 @@ async def test_a_run_keeps_the_revision_that_it_began_with(agent, client, model)
     assert [request["messages"][0]["content"][:7] for request in requests] == ["Be old."] * 3 + ["Be new."]
 
 
+async def test_a_tool_that_needs_approval_needs_it_as_a_large_job_too(agent, client, model):
+    await define(client, agent, approval={"degree_analysis": True})
+    calls = [
+        [Call("run_large_graph_algorithm", {"graph_version": 1, "tool": tool})]
+        for tool in ("get_graph_info", "degree_analysis")
+    ]
+    found = await agent.say(model.script([Call("load_graph", {"edge_text": "a b"})], *calls))
+    assert codes(found) == [None, None, "unanswered"]
+
+
 async def test_an_agent_has_only_its_own_tools_approvals_and_limits(agent, client, model):
     own = {"tools": ["list_jobs", "clear_graph"], "approval": {"list_jobs": True, "clear_graph": False}}
     await define(client, agent, **own, max_tokens=300)

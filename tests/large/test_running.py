@@ -8,6 +8,7 @@ import pytest
 
 from graph_kernels.errors import CodedError
 from runtime.replies import parse
+from runtime.tools import methods
 from runtime.tools.catalog import CATALOG
 from tests.support.every_method import UNSUITABLE, every_method
 from tests.support.graphs import random_graph
@@ -62,6 +63,17 @@ def test_it_writes_only_if_its_tool_does():
         return CATALOG[RUN].access(parse(CATALOG[RUN].arguments, given)).writes
 
     assert (writes(), writes(create_version=False)) == ({"graph"}, set())
+
+
+def test_it_waits_longer_than_the_tool_itself(tmp_path, monkeypatch):
+    bench, arguments = Bench(tmp_path, random_graph(30, 60)), {"method": "greedy_modularity"}
+    monkeypatch.setattr(methods, "networkx_seconds", lambda *size: 100)
+    with pytest.raises(CodedError, match=RUN):
+        bench.call("community_detection", **arguments)
+    assert bench.call(RUN, graph_version=1, tool="community_detection", arguments=arguments)["modularity"] > 0
+    monkeypatch.setattr(methods, "networkx_seconds", lambda *size: 2000)
+    with pytest.raises(CodedError, match=r"would take .* are quick\.$"):
+        bench.call(RUN, graph_version=1, tool="community_detection", arguments=arguments)
 
 
 def test_the_capabilities_name_every_exactness_that_evidence_gives(bench, tmp_path):

@@ -16,7 +16,7 @@ from runtime.tools.context import Context
 from runtime.tools.declaration import GRAPH
 from runtime.tools.fields import MAX_PAGE_ROWS, Node, Whole
 from runtime.tools.learning.subjects import THE_MODEL, Subject, open_vectors
-from runtime.tools.methods import PATIENCE_SECONDS, Answer, Answered, Method, Size, method_tool, run_method
+from runtime.tools.methods import Answer, Answered, Method, Size, method_tool, run_method
 
 # A search for the best pairs stops after this many steps of two hops.
 _MAX_STEPS = 2e9
@@ -169,7 +169,7 @@ def _by_vectors(analysis: Analysis, arguments: SimilarityArguments) -> Answer:
         )
     if len(rows) * min(arguments.k, len(nodes)) > _MOST_KNN_ROWS:
         raise CodedError("LIMIT_EXCEEDED", f"knn gives at most {_MOST_KNN_ROWS:,} rows. Lower k.")
-    if len(rows) * vectors.size * _SECONDS_PER_PRODUCT > PATIENCE_SECONDS and not arguments.strict:
+    if arguments.is_too_slow(len(rows) * vectors.size * _SECONDS_PER_PRODUCT):
         message = (
             f"knn on {len(nodes):,} vectors this long would take minutes. Give a source, or strict=true."
         )

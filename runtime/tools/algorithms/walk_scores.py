@@ -10,10 +10,10 @@ from graph_kernels.errors import CodedError
 from graph_kernels.graph.names import find_node
 from graph_kernels.tables import Order, Table
 from runtime.tools.algorithms.connectedness import components
-from runtime.tools.analysis import Analysis
+from runtime.tools.analysis import PATIENCE_SECONDS, Analysis
 from runtime.tools.answers import score_table
 from runtime.tools.evidence import Convergence
-from runtime.tools.methods import PATIENCE_SECONDS, Answer, Method, Size, per_element, unsuitable
+from runtime.tools.methods import Answer, Method, Size, per_element, unsuitable
 
 if TYPE_CHECKING:
     from graph_kernels.algorithms.eigenvectors import Eigenvector

@@ -10,12 +10,11 @@ from graph_kernels.formats.signatures import STREAMED_FORMATS
 from graph_kernels.graph.container import MAX_ELEMENTS
 from runtime.replies import nearest_names, not_found, parse
 from runtime.sessions.manifest import Manifest, Version
-from runtime.tools.analysis import AnalysisArguments
+from runtime.tools.analysis import LONG_PATIENCE_SECONDS, AnalysisArguments
 from runtime.tools.context import Context
 from runtime.tools.declaration import GRAPH, Arguments, Cost, Estimate, Promise, Result, Tool, tool
 from runtime.tools.fields import Whole
 from runtime.tools.loading import STREAMED_ABOVE_BYTES
-from runtime.tools.methods import PATIENCE_SECONDS
 from runtime.tools.paging import Row
 
 _EDGES_A_NODE = 10
@@ -55,7 +54,10 @@ class RunArguments(Arguments):
 
     def call(self) -> tuple[Tool, BaseModel]:
         inner = _runnable(self.tool)
-        return inner, parse(inner.arguments, {**self.arguments, "graph_version": self.graph_version})
+        given = parse(inner.arguments, {**self.arguments, "graph_version": self.graph_version})
+        if isinstance(given, AnalysisArguments):
+            given.wait_longer()
+        return inner, given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -76,12 +78,7 @@ def _estimate(arguments: RunArguments, manifest: Manifest) -> Estimate:
     return inner.estimate(given, manifest)
 
 
-def _only_reads(arguments: RunArguments) -> bool:
-    inner, given = arguments.call()
-    return not inner.access(given).writes
-
-
-@tool(Cost.TASK, writes=(GRAPH,), is_dry_run=_only_reads, background=True, estimate=_estimate, result=Ran)
+@tool(Cost.TASK, writes=(GRAPH,), delegate=RunArguments.call, background=True, estimate=_estimate, result=Ran)
 def run_large_graph_algorithm(context: Context, arguments: RunArguments) -> Result:
     """Runs an analysis tool on a version as a background job, whose result is that tool's."""
     inner, given = arguments.call()
@@ -132,7 +129,7 @@ def get_large_graph_capabilities(context: Context, arguments: CapabilityArgument
             "max_edges": MAX_ELEMENTS,
             "job_memory_bytes": settings.job_memory_bytes,
             "deadline_seconds": settings.call_deadline_seconds,
-            "refused_above_seconds_unless_strict": PATIENCE_SECONDS,
+            "refused_above_seconds_unless_strict": LONG_PATIENCE_SECONDS,
             "streamed_above_bytes": STREAMED_ABOVE_BYTES,
             "streamed_formats": STREAMED_FORMATS,
             "reads_uris": bool(settings.allowed_source_uris),
@@ -147,6 +144,6 @@ def _max_edges(analysis: Tool, method: str, promise: Promise, memory_bytes: int)
         nodes = edges // _EDGES_A_NODE
         manifest = Manifest(active=1, versions={1: Version(1, "", None, "", nodes, edges, "directed", 0)})
         needed = analysis.estimate(arguments, manifest).memory_within(memory_bytes)
-        return needed > memory_bytes or promise.seconds(nodes, edges, arguments) > PATIENCE_SECONDS
+        return needed > memory_bytes or promise.seconds(nodes, edges, arguments) > LONG_PATIENCE_SECONDS
 
     return [0, *_SIZES][bisect_left(_SIZES, True, key=is_refused)]
