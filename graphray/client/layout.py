@@ -2,6 +2,7 @@
 
 import html
 import os
+import re
 import shutil
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ from rich.cells import cell_len
 Rows = Sequence[Mapping[str, Any]]
 
 _UNSHOWN = ("success", "evidence", "total", "truncated")
+_TIMES = ("created_at", "started_at", "finished_at", "expires_at")
 _LONGEST_CELL = 400
 _MOST_ITEMS = 30
 _NARROWEST_WRAP = 24
@@ -27,7 +29,7 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def cell(value: Any, name: str = "") -> str:
-    if isinstance(value, float) and name in ("created_at", "started_at", "finished_at", "expires_at"):
+    if isinstance(value, float) and name in _TIMES:
         return f"{datetime.fromtimestamp(value):%Y-%m-%d %H:%M:%S}"
     text = _spelled(value)
     return printable(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…")
@@ -54,10 +56,28 @@ def _is_empty(value: Any) -> bool:
 def _columns(rows: Rows) -> dict[str, bool]:
     """Whether each holds numbers."""
     names = dict.fromkeys(name for row in rows for name in row)
-    return {name: any(type(row.get(name)) in (int, float) for row in rows) for name in names}
+    return {
+        name: name not in _TIMES and any(type(row.get(name)) in (int, float) for row in rows)
+        for name in names
+    }
 
 
-def _aligned(rows: list[list[str]], to_right: list[bool], width: int | None) -> list[str]:
+def _cells(rows: Rows, name: str) -> list[str]:
+    """Plain reals get the same number of places, so that they line up."""
+    texts = [cell(row.get(name), name) for row in rows]
+    if not all(
+        re.fullmatch(r"(-?\d+(\.\d+)?)?", text) and type(row.get(name)) is not str
+        for text, row in zip(texts, rows, strict=True)
+    ):
+        return texts
+    places = max(len(text.partition(".")[2]) for text in texts)
+    return [
+        f"{row[name]:.{places}f}" if text and type(row[name]) is float else text
+        for text, row in zip(texts, rows, strict=True)
+    ]
+
+
+def _aligned(rows: Sequence[Sequence[str]], to_right: list[bool], width: int | None) -> list[str]:
     sizes = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     margin = sum(size + 2 for size in sizes[:-1])
     lines = []
@@ -97,6 +117,9 @@ class Layout:
     def of(cls, reply: Mapping[str, Any], most_rows: int | None = None) -> "Layout":
         layout = cls()
         layout._add({name: value for name, value in reply.items() if name not in _UNSHOWN}, "", most_rows)
+        if "rows" in layout.tables:
+            # Last, so that it stands above its count.
+            layout.tables["rows"] = layout.tables.pop("rows")
         if "rows" in reply:
             shown = len(layout.tables.get("rows", ()))
             if shown < (total := reply.get("total", len(reply["rows"]))):
@@ -125,12 +148,11 @@ class Layout:
         def styled(text: str, code: int) -> str:
             return f"\x1b[{code}m{text}\x1b[0m" if for_terminal and not os.environ.get("NO_COLOR") else text
 
-        blocks = [_aligned([*map(list, self.facts.items())], [False, False], width)] if self.facts else []
+        blocks = [_aligned(list(self.facts.items()), [False, False], width)] if self.facts else []
         for title, rows in self.tables.items():
             columns = _columns(rows)
-            cells = [
-                [*map(printable, columns)],
-                *([cell(row.get(name), name) for name in columns] for row in rows),
+            cells = list(zip(*([printable(name), *_cells(rows, name)] for name in columns), strict=True)) or [
+                ()
             ]
             header, *lines = _aligned(cells, [*columns.values()], width)
             blocks.append([styled(printable(title), 1)] * (title != "rows") + [styled(header, 4), *lines])

@@ -39,7 +39,7 @@ def analyze(
     as_json: shell.AsJson = False,
     data_dir: shell.DataDir = None,
 ) -> None:
-    """Load a graph, and print its overview, central nodes and communities.
+    """Print a graph's overview, central nodes and communities.
 
     It uses the running server, or starts one for the purpose. NAME=VALUE says how to read the file, as in
     weight_column=amount.

@@ -1,17 +1,18 @@
 """`graphray call` and `graphray tools`."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from graph_kernels.errors import CodedError
-from graphray.client.layout import Layout
+from graphray.client.layout import Layout, cell
 from graphray.commands import shell
 from graphray.commands.arguments import parse
 
-Words = Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", show_default=False)]
+Words = Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE", show_default=False)]
 
 
 def call(
@@ -57,7 +58,12 @@ def call(
                 message = "A new session holds nothing. Pass --session ID: `graphray sessions` lists them."
                 raise CodedError(error.code, message) from None
         reply = result or {"success": True, "job_id": job_id}
-        shell.show_reply({**reply, "session_id": session.id} if as_json else reply, as_json)
+        if as_json:
+            shell.print_json({**reply, "session_id": session.id})
+        else:
+            layout = Layout.of(reply)
+            # Beside a file that was asked for, what it draws or holds is noise.
+            shell.show(replace(layout, tables={}) if output and "artifact_id" in reply else layout)
         if not (session_id or as_json):
             shell.say(f"\nGo on with --session {session.id}")
         if output and result:
@@ -78,17 +84,19 @@ def tools(
         tool = client.tool(name)
         if as_json:
             return shell.print_json(tool)
-        schema = tool["input_schema"]
+        from graphray.client.tools import Analysis
+
+        schema, shared = tool["input_schema"], Analysis.__annotations__
         rows = [
             {
                 "argument": argument,
                 "takes": _takes(field),
                 "default": "required"
                 if argument in schema.get("required", ())
-                else str(field.get("default", "")),
+                else cell(field.get("default")),
                 "": field.get("description"),
             }
-            for argument, field in schema["properties"].items()
+            for argument, field in sorted(schema["properties"].items(), key=lambda item: item[0] in shared)
         ]
         typer.echo(f"{tool['description']}\n")
         return shell.show(Layout(tables={"rows": rows} if rows else {}))

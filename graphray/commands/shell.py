@@ -1,5 +1,6 @@
 """What the commands share: options, the connection, output and exit codes."""
 
+import re
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -39,6 +40,7 @@ _EXIT_OF = {
     **dict.fromkeys(("UNAUTHENTICATED", "FORBIDDEN", "TENANT_SUSPENDED"), Exit.NOT_ALLOWED),
     "DECISION_REQUIRED": Exit.DECISION_REQUIRED,
 }
+_FILE_FAULTS = ("AMBIGUOUS_FILE", "INVALID_FILE", "INVALID_WEIGHT")
 
 
 @contextmanager
@@ -57,6 +59,8 @@ def connected(
         if as_json:
             print_json({"success": False, "code": error.code, "error": error.message})
         say(f"graphray: {error.message}")
+        if error.code in _FILE_FAULTS and (argument := re.search(r"`([a-z_]+)`", error.message)):
+            say(f"Add an argument to the command as {argument[1]}=VALUE.")
         raise typer.Exit(_EXIT_OF.get(error.code, Exit.FAILED)) from None
     except KeyboardInterrupt:
         say("graphray: Interrupted.")

@@ -69,7 +69,7 @@ def test_files_of_any_name_and_kind(client, tmp_path):
 
 
 def test_every_first_reply_is_lost_and_nothing_happens_twice(server, api, monkeypatch, tmp_path):
-    monkeypatch.setattr(transfers, "PART_BYTES", 100_000)
+    monkeypatch.setattr(transfers, "PART_BYTES", 25_000)
     seen, ranges = set(), []
 
     def lose_first(request, chunk):
@@ -80,13 +80,13 @@ def test_every_first_reply_is_lost_and_nothing_happens_twice(server, api, monkey
             return chunk[: len(chunk) // 2]
         return None
 
-    (tmp_path / "path.csv").write_text("".join(f"{node},{node + 1}\n" for node in range(20_000)))
+    (tmp_path / "path.csv").write_text("".join(f"{node},{node + 1}\n" for node in range(6000)))
     with relay(server.port, lose_first) as url, Client(url, api.key) as client:
         session = client.create_session()
         session.load(tmp_path / "path.csv")
-        assert session.load_graph("x y", append=True).num_edges == 20_001
-        assert len(session.using(use_cache=False).node_centrality("degree").to_arrow()) == 20_003
-        assert session.to_networkx().number_of_edges() == 20_001
+        assert session.load_graph("x y", append=True).num_edges == 6001
+        assert len(session.using(use_cache=False).node_centrality("degree").to_arrow()) == 6003
+        assert session.to_networkx().number_of_edges() == 6001
         assert len(client.sessions()) == 1
         tools = sorted(job["tool"] for job in session.list_jobs().rows)
     assert tools == [
