@@ -71,7 +71,10 @@ def mcp(
     data_dir: Annotated[Path | None, typer.Option(help="The local server's folder.")] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
 ) -> None:
-    """Speak MCP on stdio, for the server at GRAPHRAY_URL or a local one, which is started if need be."""
+    """Speak MCP on stdio.
+
+    It uses the server at GRAPHRAY_URL or the local one, which it starts if need be.
+    """
     import asyncio
 
     from graphray.bridge.stdio import run_bridge

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -17,10 +18,12 @@ import httpx2
 from graphray.client.errors import GraphrayError
 from graphray.client.transport import Transport
 from graphray.target import Target
+from runtime.locations import DEFAULT_PORT, is_claimed
 
 # The first start compiles the kernels.
 _START_SECONDS = 600
 _LOOK_SECONDS = 0.1
+_PORTS_TRIED = 100
 
 
 def _users_lock(data_dir: Path) -> BinaryIO:
@@ -33,6 +36,14 @@ def _takes(lock: BinaryIO, mode: int) -> bool:
         fcntl.flock(lock, mode | fcntl.LOCK_NB)
         return True
     return False
+
+
+def _free_port(host: str, wanted: int) -> int:
+    """Near the wanted one, since Ray may take any that the kernel would pick."""
+    for port in range(wanted, wanted + _PORTS_TRIED):
+        with suppress(OSError), socket.create_server((host, port)):
+            return port
+    return wanted
 
 
 class OnDemandServer:
@@ -80,11 +91,11 @@ class OnDemandServer:
             return not _takes(lock, fcntl.LOCK_EX) and _takes(lock, fcntl.LOCK_SH)
 
     def _is_starting(self) -> bool:
-        from runtime.data_folder import is_claimed
-
         return bool(self._process and self._process.poll() is None) or is_claimed(self._data_dir)
 
     async def _answers(self) -> bool:
+        if self._target.is_only_the_folders and not is_claimed(self._data_dir):
+            return False
         request = self._transport.build("GET", f"{self._target.url()}/health", timeout=5)
         with suppress(httpx2.TransportError):
             return (await self._transport.send(request)).is_success
@@ -92,8 +103,12 @@ class OnDemandServer:
 
     def _start(self) -> subprocess.Popen[bytes]:
         url, config = self._target.listening_url, self._target.home.config
+        port = url.port or 80
+        if self._target.is_only_the_folders and port == DEFAULT_PORT:
+            # Clients find it through the folder, so any port will do.
+            port = _free_port(url.host, port)
         # -P keeps the user's own modules, in the working folder, from hiding ours.
-        command = [sys.executable, "-P", "-m", __name__, str(self._data_dir), url.host, str(url.port or 80)]
+        command = [sys.executable, "-P", "-m", __name__, str(self._data_dir), url.host, str(port)]
         command += ["--config", str(config)] if config else []
         with (self._data_dir / "server.out").open("wb") as output:
             # In a session of its own, since others may need it after this process has been killed.

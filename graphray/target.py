@@ -61,6 +61,8 @@ class Target:
         self.is_loopback = self.listening_url.host in _LOOPBACK
         # Whether it is the data folder's server, which may be started here.
         self.is_local = not self._given_url or (self.is_loopback and not self._given_key)
+        # Whether no other server will do, since nothing names one or opens one.
+        self.is_only_the_folders = not (self._given_url or self._given_key or home.admin_key)
 
     def url(self) -> str:
         if not self._given_url:
@@ -70,12 +72,15 @@ class Target:
 
     def key(self) -> str:
         key = self._given_key or self.home.admin_key
-        # The data folder's key is never sent to another machine.
-        if not key and self.is_local:
+        # The data folder's key is never sent to another machine, nor to whoever has a stopped server's port.
+        if not key and self.is_local and locations.is_claimed(self.home.data_dir):
             with suppress(OSError):
                 key = locations.admin_key_path(self.home.data_dir).read_text().strip()
         if not (key and key.isascii() and key.isprintable()):
-            raise GraphrayError("UNAUTHENTICATED", f"Set GRAPHRAY_API_KEY to a key for {self.url()}.")
+            otherwise = ", or GRAPHRAY_DATA_DIR to that server's folder" if self.is_local else ""
+            raise GraphrayError(
+                "UNAUTHENTICATED", f"Set GRAPHRAY_API_KEY to a key for {self.url()}{otherwise}."
+            )
         return key
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,19 +12,19 @@ from filelock import FileLock, Timeout
 
 from graph_kernels.errors import CodedError
 from runtime.config import Settings
-from runtime.locations import admin_key_path
+from runtime.locations import admin_key_path, lock_path
 from runtime.store.blobs import sync
 from runtime.tenancy.administration import new_secret
 
 
 @contextmanager
-def claimed(data_dir: Path, patience: float = 0.2) -> Iterator[None]:
+def claimed(data_dir: Path) -> Iterator[None]:
     """Holds the folder against a second server. The kernel lets go if this process is killed.
 
     It waits a moment, in case `is_claimed` is only looking.
     """
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = FileLock(data_dir / "server.lock", timeout=patience)
+    lock = FileLock(lock_path(data_dir), timeout=0.2)
     try:
         lock.acquire()
     except Timeout:
@@ -34,12 +34,6 @@ def claimed(data_dir: Path, patience: float = 0.2) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def is_claimed(data_dir: Path) -> bool:
-    with suppress(CodedError), claimed(data_dir, patience=0):
-        return False
-    return True
 
 
 def admin_key(settings: Settings) -> str:

@@ -1,5 +1,6 @@
 """Where a server on this machine is found. Clients import this, so it stays light."""
 
+import fcntl
 from pathlib import Path
 
 import platformdirs
@@ -19,6 +20,20 @@ def address_path(data_dir: Path) -> Path:
 
 def admin_key_path(data_dir: Path) -> Path:
     return data_dir / "admin.key"
+
+
+def lock_path(data_dir: Path) -> Path:
+    return data_dir / "server.lock"
+
+
+def is_claimed(data_dir: Path) -> bool:
+    """Whether a server runs on this folder, or is starting."""
+    try:
+        with lock_path(data_dir).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def local_url(host: str, port: int | str) -> str:

@@ -102,8 +102,8 @@ def _as_table(source: Any) -> "pa.Table":
         columns = [_column(list(values)) for values in zip(*source, strict=True)]
         return pa.table(columns, ["source", "target", "weight"][: len(columns)])
     message = (
-        f"A {type(source).__name__} cannot be loaded. Give a path, a DataFrame, an Arrow table, a list of "
-        "(source, target[, weight]), a NetworkX graph or a PyG Data."
+        f"This {type(source).__name__} cannot be loaded. Give a path, a DataFrame, an Arrow table, a list "
+        "of (source, target[, weight]), a NetworkX graph or a PyG Data."
     )
     raise GraphrayError("INVALID_ARGUMENT", message)
 

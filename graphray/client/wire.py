@@ -161,7 +161,7 @@ class Wire:
             return url, self.target.key()
         except GraphrayError:
             if self.target.is_local:
-                # Most likely there is no key because no server has ever run here, which this raises.
+                # Most likely there is no key because no server runs here, which this raises.
                 await self.transport.send(self.transport.build("GET", f"{url}/health"))
             raise
 

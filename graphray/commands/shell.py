@@ -59,8 +59,8 @@ def connected(
         if as_json:
             print_json({"success": False, "code": error.code, "error": error.message})
         say(f"graphray: {error.message}")
-        if error.code in _FILE_FAULTS and (argument := re.search(r"`([a-z_]+)`", error.message)):
-            say(f"Add an argument to the command as {argument[1]}=VALUE.")
+        if error.code in _FILE_FAULTS and (named := re.findall(r"`([a-z_]+)`", error.message)):
+            say(f"Arguments follow the command, as in: {' '.join(f'{name}=VALUE' for name in named[:2])}")
         raise typer.Exit(_EXIT_OF.get(error.code, Exit.FAILED)) from None
     except KeyboardInterrupt:
         say("graphray: Interrupted.")

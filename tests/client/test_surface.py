@@ -16,6 +16,7 @@ from graphray.client.results import Reply
 from graphray.commands.arguments import parse
 from graphray.target import Home, Target
 from runtime.config import load_settings
+from runtime.data_folder import claimed
 from runtime.tools.catalog import CATALOG, listed
 from tests.support.server import free_ports
 
@@ -73,13 +74,18 @@ def test_the_client_finds_the_server_where_the_settings_put_it(monkeypatch, tmp_
     assert Target(Home.configured()).key() == "from-file"
 
 
-def test_the_local_key_goes_only_to_this_machine(tmp_path):
-    (tmp_path / "admin.key").write_text("secret\n")
-    assert Target(Home.configured(), "http://localhost:1").key() == "secret"
-    for url, key in (("https://graphs.example", None), (None, "")):
+def test_the_local_key_goes_only_to_this_machine_while_its_server_runs(tmp_path):
+    def is_refused(url=None, key=None):
         with pytest.raises(GraphrayError) as refused:
             Target(Home.configured(), url, key).key()
-        assert refused.value.code == "UNAUTHENTICATED"
+        return refused.value.code == "UNAUTHENTICATED"
+
+    (tmp_path / "admin.key").write_text("secret\n")
+    with claimed(tmp_path):
+        assert Target(Home.configured(), "http://localhost:1").key() == "secret"
+        assert is_refused("https://graphs.example")
+        assert is_refused(key="")
+    assert is_refused()
 
 
 def test_without_a_server_the_way_out_is_named():
