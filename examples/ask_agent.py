@@ -1,4 +1,4 @@
-"""Asks the built-in analyst about Zachary's karate club, showing its calls and asking before any that needs it.
+"""Asks the built-in analyst about Zachary's karate club. It shows each call, and asks for approvals.
 
 GRAPHRAY_MODEL=openai:NAME GRAPHRAY_MODEL_API_KEY=KEY python examples/ask_agent.py [QUESTION]
 

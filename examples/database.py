@@ -26,7 +26,7 @@ with Client(start_server=True) as client:
         f"SELECT type, count(*) AS num_rows, arg_max(node, value) AS most_central, max(value) AS pagerank "
         f"FROM nodes JOIN {ranks.result_id} USING (node) GROUP BY type ORDER BY pagerank DESC"
     )
-    print(leaders)
+    print(leaders.to_pandas().to_string(index=False))
 
     picture = session.visualize_subgraph(color_by="type", size_by=ranks.result_id, max_nodes=300)
     print("Saved", picture.save("database.png"))

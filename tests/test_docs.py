@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 from graphray.reference import reference
@@ -8,6 +9,38 @@ from runtime.tools.catalog import CATALOG, catalog_for, listed
 from serve_app.mcp.listing import describe
 
 DOCS = Path(__file__).parents[1] / "docs"
+README = DOCS.parent / "README.md"
+PAGES = [README, *sorted(DOCS.rglob("*.md"))]
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+
+def links(page):
+    """Each as the file and the anchor."""
+    found = re.findall(r'(?:\]\(|src=")([^\s)"]+)', re.sub("`[^`\n]*`", "", prose(page)))
+    local = [link.partition("#") for link in found if "://" not in link]
+    return [((page.parent / path).resolve() if path else page, anchor) for path, _, anchor in local]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), flags=re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_resolves():
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page in PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES[1:]) - {target for target, _ in links(README)} == set()
 
 
 def test_the_tool_reference_is_current():

@@ -17,6 +17,7 @@ from tests.support.server import free_ports
 pytestmark = pytest.mark.skipif(SCALE == 1, reason="takes minutes: run `make verify`")
 
 CHECKOUT = Path(__file__).parents[1]
+UV = Path(sys.executable).with_name("uv")
 PACKAGES = ("graphray", "serve_app", "actors", "runtime", "graph_kernels")
 
 
@@ -27,7 +28,7 @@ def git_url(run, folder):
 
 
 def wheel(run, folder):
-    run("pip", "wheel", "--quiet", "--no-deps", CHECKOUT)
+    run(UV, "build", "--quiet", "--wheel", "--out-dir", folder, CHECKOUT)
     (built,) = folder.glob("*.whl")
     tracked = subprocess.check_output(["git", "ls-files", *PACKAGES], cwd=CHECKOUT, text=True).splitlines()
     with zipfile.ZipFile(built) as archive:
@@ -50,8 +51,8 @@ def test_an_install_runs_the_main_job_and_leaves_no_process(source, tmp_path):
     def run(*command):
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
-    run(sys.executable, "-m", "venv", venv)
-    run("pip", "install", "--quiet", source(run, tmp_path))
+    run(UV, "venv", "--quiet", "--python", sys.executable, venv)
+    run(UV, "pip", "install", "--quiet", "--python", venv, source(run, tmp_path))
     assert not list(venv.glob("lib/*/site-packages/torch"))
 
     cast = nx.les_miserables_graph()

@@ -86,10 +86,12 @@ _OTHER_TEXT = {
 
 
 def unsupported(name: str) -> CodedError:
-    message = (
-        f"This looks like a file in {name} format, which cannot be read. "
-        "Save it as CSV, Parquet, Excel, JSON, GraphML or NPZ."
+    way_out = (
+        "construct_graph makes a graph of its tables."
+        if name in ("SQLite", "SQL")
+        else "Save it as CSV, Parquet, Excel, JSON, GraphML or NPZ."
     )
+    message = f"This looks like a file in {name} format, which cannot be read. {way_out}"
     return CodedError("UNSUPPORTED_FORMAT", message)
 
 

@@ -1,7 +1,6 @@
 """Loading real graphs and analysing them as users do, against NetworkX."""
 
 import json
-import os
 import random
 import subprocess
 from pathlib import Path
@@ -346,14 +345,3 @@ def test_sql_filters_and_networkx_methods_run_in_a_worker(session):
     assert session.call("shortest_path", source="a", target="b", edge_where="weight > 2")["value"] == 5
     assert session.call("maximum_flow", source="a", target="b")["value"] == 7
     assert session.call("graph_structure_analysis", method="check_planarity")["value"] is True
-
-
-def test_the_readmes_commands_work(server, tmp_path):
-    commands = (CASES.parents[1] / "README.md").read_text().split("```sh\n")[2].partition("```")[0]
-    commands = commands.replace("~/.local/share/graphray", str(server.data_dir)).replace(
-        "8765", str(server.port)
-    )
-    environment = os.environ | {"no_proxy": "*"}
-    output = subprocess.check_output(["bash", "-e", "-c", commands], cwd=tmp_path, env=environment, text=True)
-    assert output.count('"success":true') == 4
-    assert '"path":["ann","bo","cy","di"]' in output

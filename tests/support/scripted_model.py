@@ -41,9 +41,9 @@ class ScriptedModel:
         self._scripts = {}
         self._otherwise = otherwise or (lambda request: Status(400, "no script"))
 
-    def script(self, *responses):
+    def script(self, *responses, prompt=None):
         """Returns the prompt that gets these responses in turn. The last one is repeated."""
-        prompt = f"prompt {uuid.uuid4().hex}"
+        prompt = prompt or f"prompt {uuid.uuid4().hex}"
         self._scripts[prompt] = deque(responses)
         return prompt
 
