@@ -23,6 +23,7 @@ _CALLS = {
     "A look-up": lambda: ("get_node_info", {"node": "0"}),
     "A stored analysis": lambda: ("node_centrality", {"method": "degree"}),
     "A new analysis": lambda: ("node_centrality", {"damping": np.random.default_rng().uniform(0.5, 0.6)}),
+    "A load": lambda: ("load_graph", {"edge_text": "a b\nb c"}),
 }
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from graph_kernels.errors import CodedError
+from graphray.bridge.starting import uncollected
 from graphray.commands import analyze, call, chat, records
 
 app = typer.Typer(
@@ -77,8 +78,9 @@ def mcp(
     """
     import asyncio
 
-    from graphray.bridge.stdio import run_bridge
-    from runtime.config import load_settings
+    with uncollected():
+        from graphray.bridge.stdio import run_bridge
+        from runtime.config import load_settings
 
     with _explained():
         asyncio.run(run_bridge(load_settings(data_dir=data_dir, config=config), toolsets))

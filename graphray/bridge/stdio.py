@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from graph_kernels.errors import CodedError
 from graphray.bridge.local_files import LocalFiles
 from graphray.bridge.requests import Report, answer_of, ask
+from graphray.bridge.starting import uncollected
 from graphray.bridge.upstream import Upstream
 from graphray.client.sources import names_files
 from runtime.config import Settings
@@ -138,11 +139,12 @@ class Bridge:
 
 
 def _own_tools(backend: str, toolsets: str) -> list[mcp.Tool]:
-    from runtime.tools.catalog import catalog_for, listed
-    from runtime.tools.toolsets import in_toolsets
-    from serve_app.mcp.listing import describe
+    with uncollected():
+        from runtime.tools.catalog import catalog_for, listed
+        from runtime.tools.toolsets import in_toolsets
+        from serve_app.mcp.listing import describe
 
-    return [describe(tool) for tool in in_toolsets(listed(catalog_for(backend)), toolsets)]
+        return [describe(tool) for tool in in_toolsets(listed(catalog_for(backend)), toolsets)]
 
 
 def _as_bridged(tool: mcp.Tool) -> mcp.Tool:
