@@ -134,7 +134,7 @@ class Analysis:
     @property
     def partitions(self) -> int:
         """In how many to take the graph, or 0 if its views fit in a job's memory."""
-        room = self._context.memory_bytes - self.graph.num_nodes * _BYTES_PER_NODE
+        room = self.context.memory_bytes - self.graph.num_nodes * _BYTES_PER_NODE
         if self.graph is not self._whole or not 0 < room < self.graph.num_edges * _BYTES_PER_EDGE:
             return 0
         return max(
