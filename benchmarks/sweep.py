@@ -30,6 +30,8 @@ _SHAPES = ("undirected", "directed", "acyclic")
 _SIZES = (1_000_000, 300_000, 100_000, 30_000, 10_000, 3000, 1000, 300, 100)
 _HEADERS = {"Prefer": "wait=110", "Cache-Control": "no-cache"}
 
+_best = partial(best_of, repeats=3, budget=0.2)
+
 
 class _Timing(NamedTuple):
     # None if the method is refused as too expensive.
@@ -56,7 +58,7 @@ def _edges(shape: str, size: int) -> tuple[np.ndarray, np.ndarray]:
 class _Sweep:
     def __init__(self, server: Server, patience: float) -> None:
         self._sessions = {shape: server.admin.new_session() for shape in _SHAPES}
-        self._versions = {(shape, size): self._load(shape, size) for shape in _SHAPES for size in _SIZES}
+        self._version = cache(self._load)
         self._patience = patience
 
     def _load(self, shape: str, size: int) -> int:
@@ -72,16 +74,14 @@ class _Sweep:
     def _time(self, tool: str, arguments: dict[str, Any], size: int) -> _Timing:
         for shape, session in self._sessions.items():
             call = partial(
-                session.post, tool, _HEADERS, graph_version=self._versions[shape, size], **arguments
+                session.post, tool, _HEADERS, graph_version=self._version(shape, size), **arguments
             )
             reply = call().json()
             if reply.get("code") == "TOO_EXPENSIVE":
                 return _Timing(None, shape)
             if reply.get("code") not in UNSUITABLE:
                 assert "evidence" in reply, (tool, arguments, reply)
-                return _Timing(
-                    best_of(call, repeats=3, budget=2).seconds, shape, reply["evidence"]["exactness"]
-                )
+                return _Timing(_best(call).seconds, shape, reply["evidence"]["exactness"])
         raise AssertionError(f"{tool} {arguments} took no shape")
 
     def cells(self, tool: str, method: str) -> list[str]:
@@ -116,10 +116,10 @@ def _expected_seconds(tool: str, arguments: dict[str, Any], size: int) -> float:
 
 def _own_seconds(method: str, shape: str, size: int) -> float:
     graph = networkx_graph(*_edges(shape, size), directed=shape != "undirected")
-    return best_of(partial(OWN_CALLS[method], graph), repeats=3, budget=2).seconds
+    return _best(partial(OWN_CALLS[method], graph)).seconds
 
 
-def run(only: Sequence[str] = (), patience: float = 5) -> None:
+def run(only: Sequence[str] = (), patience: float = 2) -> None:
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
         sweep = _Sweep(server, patience)
         print(

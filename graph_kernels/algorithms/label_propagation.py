@@ -51,16 +51,17 @@ def asynchronous_labels(graph: Graph, projection: Projection, seed: int) -> Indi
     """Raghavan, Albert and Kumara (2007): the order of the nodes and the winners of ties are random."""
     refuse_negative_weights(graph, projection, "Label propagation")
     rows = in_safe_range(graph, projection)
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(seed % 2**64)
     labels = np.arange(graph.num_nodes, dtype=np.uint32)
     salt = int(random.integers(1, 2**62))
     votes = np.zeros(len(labels))
 
-    def settle(order: Indices, states: Bytes) -> None:
+    def settle(order: Indices, states: Bytes, gained: float) -> float:
         while len(order):
             order = _sweep(rows, order, salt, states, votes, labels)
+        return gained
 
-    settle_by_blocks(rows, random, settle)
+    settle_by_blocks(rows, random, 0.0, settle)
     return labels
 
 

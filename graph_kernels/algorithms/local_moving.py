@@ -16,15 +16,20 @@ from graph_kernels.jit import kernel
 
 # A move must beat staying by this share of the node's strength, so that rounding never moves a node.
 _MARGIN = 1e-12
+# Sweeps end after one that makes no more than this share of all the gains so far. A large level, whose sweeps
+# are costly, ends sooner and leaves the rest to the smaller levels that follow.
+_LEAST_SHARE = 1e-7
+_LEAST_SHARE_WHEN_LARGE = 0.1
+_LARGE_LEVEL = 100_000
 
 
 def move_nodes(
-    level: Level, starts: Indices | None, penalty: float, least_gain: float, random: np.random.Generator
-) -> Indices:
+    level: Level, starts: Indices | None, penalty: float, gained: float, random: np.random.Generator
+) -> tuple[Indices, float]:
     """Each node's community, improved from `starts`, or from one of its own. Labels are node numbers.
 
     Joining a community gains the weight of the node's edges to it, less `penalty` times the product of their
-    strengths. Sweeps stop after one that gains no more than `least_gain` in all.
+    strengths. Also returns `gained` with these moves' gains added.
     """
     rows, strengths = level
     num_nodes = len(strengths)
@@ -32,17 +37,15 @@ def move_nodes(
     # Side by side, since they are read together: each community's link to the current node, and its strength.
     table = np.zeros(2 * num_nodes)
     table[1::2] = strengths if starts is None else np.bincount(starts, strengths, num_nodes)
+    least_share = _LEAST_SHARE_WHEN_LARGE if len(rows.neighbors) > _LARGE_LEVEL else _LEAST_SHARE
 
-    def settle(order: Indices, states: Bytes) -> None:
-        share = len(order) / num_nodes
-        _sweep(rows, strengths, order, penalty, least_gain * share, states, table, communities)
+    def settle(order: Indices, states: Bytes, gained: float) -> float:
+        return _sweep(rows, strengths, order, penalty, gained, least_share, states, table, communities)
 
     if starts is None:
-        settle_by_blocks(rows, random, settle)
-    else:
-        # Blocks would share the strength of a community that spans them.
-        settle(visiting_order(num_nodes, random), all_waiting(num_nodes))
-    return communities
+        return communities, settle_by_blocks(rows, random, gained, settle)
+    # Blocks would share the strength of a community that spans them.
+    return communities, settle(visiting_order(num_nodes, random), all_waiting(num_nodes), gained)
 
 
 @kernel()
@@ -51,18 +54,19 @@ def _sweep(
     strengths: Floats,
     order: Indices,
     penalty: float,
-    least_gain: float,
+    gained: float,
+    least_share: float,
     states: Out[Bytes],
     table: Out[Floats],
     communities: Out[Indices],
-) -> None:
+) -> float:
     offsets, neighbors, weights = rows
     links = table[0::2]
     community_strengths = table[1::2]
     # The community of each neighbour in turn.
     heard = np.empty(len(order), np.uint32)
     sweep_gain = np.inf
-    while sweep_gain > least_gain:
+    while sweep_gain > least_share * gained:
         sweep_gain = 0.0
         for node in order:
             if states[node] != WAITING:
@@ -92,3 +96,5 @@ def _sweep(
                 for position in range(degree):
                     states[neighbors[unsigned(start + position)]] |= WAITING * (heard[position] != best)
             states[node] = 0
+        gained += sweep_gain
+    return gained

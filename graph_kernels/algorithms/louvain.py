@@ -9,7 +9,8 @@ connected parts. Those become the nodes, and start out in their community, so a 
 """
 
 import math
-from functools import reduce
+from functools import partial, reduce
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -25,16 +26,13 @@ from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 
-# A level ends after a sweep that raises the modularity by no more than this. A large level, whose sweeps are
-# costly, ends sooner and leaves the rest to the smaller levels that follow.
-_LEAST_GAIN = 1e-7
-_LEAST_GAIN_WHEN_LARGE = 1e-3
-_LARGE_LEVEL = 100_000
-# Leiden starts again from its own result, as often as this many entries allow.
+# A climb starts again from its own result, in which single nodes can then move. Leiden does so as often as
+# this many entries allow.
 _ENTRIES_FOR_REPEATS = 1_000_000
 _MOST_REPEATS = 4
-# Where communities are as weak as this a repeat adds several percent, so even a large graph gets one.
-_WEAK_MODULARITY = 0.5
+# Where communities are weaker than this a repeat adds much, so even a large graph gets one.
+_WEAK_FOR_LOUVAIN = 0.8
+_WEAK_FOR_LEIDEN = 0.5
 
 
 class Communities(NamedTuple):
@@ -44,55 +42,59 @@ class Communities(NamedTuple):
 
 def louvain(graph: Graph, projection: Projection, *, resolution: float, seed: int) -> Communities:
     """The projection's direction must be `both`. The seed decides the order in which nodes are visited."""
-    level = first_level(graph, projection, "Louvain")
-    labels, modularity = _climb(level, None, resolution, _generator(seed), refined=False)
-    return Communities(partition_from(labels), modularity)
+    climb = partial(_climb, first_level(graph, projection, "Louvain"), resolution, _generator(seed), False)
+    found = climb(None)
+    if found.modularity < _WEAK_FOR_LOUVAIN:
+        found = climb(found)
+    return Communities(partition_from(found.labels), found.modularity)
 
 
 def leiden(graph: Graph, projection: Projection, *, resolution: float, seed: int) -> Communities:
     """As `louvain`, and every community is connected."""
     level = first_level(graph, projection, "Leiden")
-    random = _generator(seed)
-    labels, modularity = _climb(level, None, resolution, random, refined=True)
-    repeats = min(_MOST_REPEATS, _ENTRIES_FOR_REPEATS // (len(level.rows.neighbors) + len(labels) + 1))
-    for _ in range(max(repeats, modularity < _WEAK_MODULARITY)):
-        next_labels, next_modularity = _climb(level, labels, resolution, random, refined=True)
-        if next_modularity > modularity:
-            labels, modularity = next_labels, next_modularity
-    return Communities(partition_from(labels), modularity)
+    climb = partial(_climb, level, resolution, _generator(seed), True)
+    found = climb(None)
+    repeats = min(_MOST_REPEATS, _ENTRIES_FOR_REPEATS // (len(level.rows.neighbors) + graph.num_nodes + 1))
+    for _ in range(max(repeats, found.modularity < _WEAK_FOR_LEIDEN)):
+        found = max(found, climb(found), key=attrgetter("modularity"))
+    return Communities(partition_from(found.labels), found.modularity)
+
+
+class _Summit(NamedTuple):
+    labels: Indices
+    modularity: float
+    # By all the moves that led here.
+    gained: float
 
 
 def _climb(
-    level: Level, starts: Indices | None, resolution: float, random: np.random.Generator, *, refined: bool
-) -> tuple[Indices, float]:
-    """Merges nodes, level by level, until none merge. Returns the labels and their modularity."""
+    level: Level, resolution: float, random: np.random.Generator, refined: bool, earlier: _Summit | None
+) -> _Summit:
+    """Merges nodes, level by level, until none merge."""
     if not 0 <= resolution < math.inf:
         raise CodedError("INVALID_ARGUMENT", f"resolution must be finite and at least 0, not {resolution:g}.")
     total = float(level.strengths.sum())
     if total == 0:
-        return _alone(level), 0.0
+        return _Summit(np.arange(len(level.strengths), dtype=np.uint32), 0.0, 0.0)
+    starts, gained = (earlier.labels, earlier.gained) if earlier else (None, 0.0)
     merges: list[Indices] = []
     penalty = resolution / total
     while True:
         rows, strengths = level
-        least_gain = _LEAST_GAIN_WHEN_LARGE if len(rows.neighbors) > _LARGE_LEVEL else _LEAST_GAIN
-        parts = communities = move_nodes(level, starts, penalty, least_gain * total / 2, random)
+        communities, gained = move_nodes(level, starts, penalty, gained, random)
+        parts, starts = communities, None
         if refined:
             parts = refine(rows, strengths, visiting_order(len(strengths), random), penalty, communities)
         count = renumber(parts)
         level = level.merged(parts, count)
         if count == len(strengths):
             # From the top down, so that only the last step is as long as the graph.
-            return reduce(np.take, reversed(merges), parts), level.modularity(resolution)
+            return _Summit(reduce(np.take, reversed(merges), parts), level.modularity(resolution), gained)
         merges.append(parts)
         if refined:
             renumber(communities)
             starts = np.empty(count, np.uint32)
             starts[parts] = communities
-
-
-def _alone(level: Level) -> Indices:
-    return np.arange(len(level.strengths), dtype=np.uint32)
 
 
 def _generator(seed: int) -> np.random.Generator:

@@ -5,6 +5,7 @@ With W the total strength of all nodes, the modularity is the sum over groups of
 strength.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,11 @@ from graph_kernels.graph.adjacency import Adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 from graph_kernels.graph.weights import in_safe_range, refuse_negative_weights
+from graph_kernels.intrinsics import unsigned
+from graph_kernels.jit import kernel
+from graph_kernels.threads import in_threads
+
+_NODES_IN_A_SHARE = 1 << 15
 
 
 class Level(NamedTuple):
@@ -30,12 +36,15 @@ class Level(NamedTuple):
 
     def modularity(self, resolution: float) -> float:
         """Of a merged level. It is 0 where there is no weight."""
-        total = self.strengths.sum()
-        if total == 0:
-            return 0.0
-        return float(
-            1 - self.rows.weights.sum() / total - resolution * np.square(self.strengths / total).sum()
+        return _modularity(self.rows.weights.sum(), self.strengths, resolution)
+
+    def modularity_of(self, labels: Indices, resolution: float) -> float:
+        """That of the level merged by `labels`, without merging it."""
+        firsts = range(0, len(labels), _NODES_IN_A_SHARE)
+        between = sum(
+            in_threads(partial(_weight_between, self.rows, labels), firsts, len(self.rows.neighbors))
         )
+        return _modularity(between, np.bincount(labels, self.strengths), resolution)
 
     def conductances(self) -> Floats:
         """Of a merged level: the weight that leaves each group, over its strength or the rest's if less.
@@ -61,3 +70,25 @@ def first_level(graph: Graph, projection: Projection, method: str) -> Level:
     rows = in_safe_range(graph, projection)
     key = f"strengths-{projection.key(graph)}"
     return Level(rows, *graph.derived.get(key, _Strengths, lambda: _Strengths(row_strengths(rows, True))))
+
+
+def _modularity(between: float, strengths: np.ndarray, resolution: float) -> float:
+    total = strengths.sum()
+    return float(1 - between / total - resolution * np.square(strengths / total).sum()) if total else 0.0
+
+
+@kernel()
+def _weight_between(rows: Adjacency, labels: Indices, first: int) -> float:
+    """In the rows of one share of the nodes."""
+    offsets, neighbors, weights = rows
+    last = min(first + _NODES_IN_A_SHARE, len(labels))
+    count = 0
+    between = 0.0
+    for node in range(unsigned(first), unsigned(last)):
+        own = labels[node]
+        for entry in range(offsets[node], offsets[node + unsigned(1)]):
+            if len(weights):
+                between += weights[entry] * (labels[neighbors[entry]] != own)
+            else:
+                count += labels[neighbors[entry]] != own
+    return between + count

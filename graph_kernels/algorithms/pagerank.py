@@ -15,19 +15,20 @@ over-relaxation). That adds (1 - 1 / w) |y - x| to the residual.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import prange
 
 from graph_kernels.algorithms.pull_layout import PullLayout, pull_layout
-from graph_kernels.arrays import Floats, Indices, Out
+from graph_kernels.arrays import Floats, Indices, Integers, Out
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 from graph_kernels.graph.weights import refuse_negative_weights
 from graph_kernels.intrinsics import signed, stream_ahead, unsigned
 from graph_kernels.jit import kernel, subroutine
+from graph_kernels.teamwork import LEADER, first_task, next_task, post, team
 
 MAX_ERROR = 1e-5
 
@@ -41,8 +42,7 @@ _QUICK_DECAY = 0.4
 _AVERAGE_AFTER = 64
 _AVERAGE_EVERY = 8
 _ROUNDING = 2.0**-53
-# Threads are woken only for a wave of at least this many blocks.
-_PARALLEL_BLOCKS = 4
+_USUAL_SWEEPS = 10
 
 
 class PageRank(NamedTuple):
@@ -75,9 +75,13 @@ def pagerank(
     wanted_residual = max(wanted_error * (1 - damping) - rounding, rounding)
     # Twice what power iteration needs at worst. Reaching it shows in the bound.
     max_sweeps = 2 * math.ceil(math.log(wanted_residual / 4) / math.log(max(damping, 0.5)))
-    scores, sweeps, residual = _solve(
-        layout, jumps, damping, projection.is_symmetric(graph), wanted_residual, min(max_sweeps, 2**62)
-    )
+    # What each node offers along an edge. It changes only between waves, so no thread sees another's writes.
+    offers, by_row = np.empty((2, graph.num_nodes))
+    shared = (layout, jumps, damping, np.empty(2), offers, by_row, np.empty(3 * len(layout.block_starts)))
+    with team(partial(_pull_blocks, *shared), _USUAL_SWEEPS * len(layout.sources)) as board:
+        scores, sweeps, residual = _solve(
+            *shared, board, projection.is_symmetric(graph), wanted_residual, min(max_sweeps, 2**62)
+        )
     error_bound = (residual + rounding) / (1 - damping)
     return PageRank(scores, sweeps, error_bound, error_bound < MAX_ERROR)
 
@@ -117,59 +121,39 @@ def _pull_row(sources: Indices, probabilities: Floats, entry: int, end: int, off
 
 
 @kernel()
-def _pull_block(
+def _pull_blocks(
     layout: PullLayout,
-    block: int,
     jumps: Floats,
     damping: float,
-    jumping: float,
-    overshoot: float,
+    factors: Floats,
     offers: Floats,
     scores: Out[Floats],
     sums: Out[Floats],
+    board: Out[Integers],
+    member: int,
 ) -> None:
-    """Updates a block's scores, and stores their change, their total and their dangling total."""
+    """Updates each block's scores, and stores their change, their total and their dangling total."""
     offsets, sources, probabilities, shares = layout[1:5]
-    even_jump = jumping / len(scores)
-    change = 0.0
-    total = 0.0
-    dangling = 0.0
-    for row in range(unsigned(layout.block_starts[block]), unsigned(layout.block_starts[block + 1])):
-        start, end = signed(offsets[row]), signed(offsets[row + unsigned(1)])
-        pulled = _pull_row(sources, probabilities, start, end, offers)
-        score = damping * pulled + (jumping * jumps[row] if len(jumps) else even_jump)
-        is_dangling = shares[row] == 0
-        score = max(score + (score - scores[row]) * ((overshoot - 1) * (not is_dangling)), 0.0)
-        # No edge reads a dangling node, so its change is no part of the residual.
-        change += abs(score - scores[row]) * (not is_dangling)
-        total += score
-        dangling += score * is_dangling
-        scores[row] = score
-    sums[3 * block] = change
-    sums[3 * block + 1] = total
-    sums[3 * block + 2] = dangling
-
-
-@kernel(parallel=True)
-def _pull_blocks_in_parallel(
-    layout: PullLayout,
-    first: int,
-    last: int,
-    jumps: Floats,
-    damping: float,
-    jumping: float,
-    overshoot: float,
-    offers: Floats,
-    scores: Out[Floats],
-    sums: Out[Floats],
-) -> None:
-    order, offsets, sources, probabilities, shares, block_starts, wave_starts, longest_sums = layout
-    for block in prange(first, last):
-        # A parallel loop cannot capture a named tuple of arrays, only the arrays.
-        same = PullLayout(
-            order, offsets, sources, probabilities, shares, block_starts, wave_starts, longest_sums
-        )
-        _pull_block(same, block, jumps, damping, jumping, overshoot, offers, scores, sums)
+    block = first_task(board, member)
+    while block >= 0:
+        jumping, overshoot = factors[0], factors[1]
+        even_jump = jumping / len(scores)
+        change = total = dangling = 0.0
+        for row in range(unsigned(layout.block_starts[block]), unsigned(layout.block_starts[block + 1])):
+            start, end = signed(offsets[row]), signed(offsets[row + unsigned(1)])
+            pulled = _pull_row(sources, probabilities, start, end, offers)
+            score = damping * pulled + (jumping * jumps[row] if len(jumps) else even_jump)
+            is_dangling = shares[row] == 0
+            score = max(score + (score - scores[row]) * ((overshoot - 1) * (not is_dangling)), 0.0)
+            # No edge reads a dangling node, so its change is no part of the residual.
+            change += abs(score - scores[row]) * (not is_dangling)
+            total += score
+            dangling += score * is_dangling
+            scores[row] = score
+        sums[3 * block] = change
+        sums[3 * block + 1] = total
+        sums[3 * block + 2] = dangling
+        block = next_task(board, member)
 
 
 @subroutine
@@ -195,15 +179,17 @@ def _solve(
     layout: PullLayout,
     jumps: Floats,
     damping: float,
+    factors: Out[Floats],
+    offers: Out[Floats],
+    scores: Out[Floats],
+    sums: Out[Floats],
+    board: Out[Integers],
     may_overshoot: bool,
     wanted_residual: float,
     max_sweeps: int,
 ) -> tuple[Floats, int, float]:
     order, offsets, _, _, shares, block_starts, wave_starts, _ = layout
     num_nodes = len(order)
-    scores = np.empty(num_nodes, np.float64)
-    # What each node offers along an edge. It changes only between waves, so no thread sees another's writes.
-    offers = np.empty(num_nodes, np.float64)
     dangling = 0.0
     isolated = 0.0
     for row in range(num_nodes):
@@ -212,7 +198,6 @@ def _solve(
         dangling += scores[row] * (shares[row] == 0)
         isolated += scores[row] * ((shares[row] == 0) & (offsets[row] == offsets[row + 1]))
     jumping = _settle_jumps(1.0, 1 - damping + damping * dangling, isolated)
-    sums = np.empty(3 * (len(block_starts) - 1), np.float64)
     total = 1.0
     residual = np.inf
     sweeps = 0
@@ -230,16 +215,12 @@ def _solve(
                 scores[row] = (scores[row] + earlier_scores[row]) / 2
                 offers[row] = scores[row] * shares[row]
             jumping = (jumping + earlier_jumping) / 2
+        factors[0], factors[1] = jumping, overshoot
         for wave in range(0, num_waves, waves_at_once):
             first = wave_starts[wave]
             last = wave_starts[wave + waves_at_once]
-            if last - first >= _PARALLEL_BLOCKS:
-                _pull_blocks_in_parallel(
-                    layout, first, last, jumps, damping, jumping, overshoot, offers, scores, sums
-                )
-            else:
-                for block in range(first, last):
-                    _pull_block(layout, block, jumps, damping, jumping, overshoot, offers, scores, sums)
+            post(board, first, last)
+            _pull_blocks(layout, jumps, damping, factors, offers, scores, sums, board, LEADER)
             for row in range(unsigned(block_starts[first]), unsigned(block_starts[last])):
                 offers[row] = scores[row] * shares[row]
         change = total = dangling = 0.0
@@ -259,7 +240,7 @@ def _solve(
         residual = next_residual
         jumping = _settle_jumps(jumping, next_jumping, isolated)
         sweeps += 1
-    by_node = offers
+    by_node = np.empty(num_nodes, np.float64)
     for row in range(num_nodes):
         by_node[order[row]] = scores[row] / total
     return by_node, sweeps, residual

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numba import prange
 
-from graph_kernels.arrays import Floats, Indices, Out
+from graph_kernels.arrays import Floats, Indices, Integers, Out
 from graph_kernels.graph.adjacency import Adjacency
-from graph_kernels.intrinsics import signed, unsigned
+from graph_kernels.intrinsics import unsigned
 from graph_kernels.jit import kernel
-from graph_kernels.threads import thread_count
+from graph_kernels.teamwork import LEADER, first_task, next_task, post, team
 
 # So many rows stay in the cache together.
 _BLOCK = 1024
@@ -35,11 +34,9 @@ def multiplier(rows: Adjacency) -> Operator:
 
 def _multiply(rows: Adjacency, order: Indices, vector: Floats) -> Floats:
     product = np.empty(len(order))
-    shares = thread_count(4 * len(rows.neighbors))
-    if shares == 1:
-        _multiply_rows(*rows, order, vector, product)
-    else:
-        _multiply_in_parallel(*rows, order, vector, shares, product)
+    multiply_blocks = partial(_multiply_blocks, *rows, order, vector, product)
+    with team(multiply_blocks, 4 * len(rows.neighbors)) as board:
+        multiply_blocks(board, LEADER)
     return product
 
 
@@ -59,36 +56,27 @@ def add_multiple(total: Out[Floats], factor: float, vector: Floats) -> None:
 
 
 @kernel()
-def _multiply_rows(
+def _multiply_blocks(
     offsets: Indices,
     neighbors: Indices,
     weights: Floats,
     order: Indices,
     vector: Floats,
     product: Out[Floats],
+    board: Out[Integers],
+    member: int,
 ) -> None:
-    for row in order:
-        total = 0.0
-        if len(weights):
-            for entry in range(offsets[row], offsets[row + unsigned(1)]):
-                total += vector[neighbors[entry]] * weights[entry]
-        else:
-            for entry in range(offsets[row], offsets[row + unsigned(1)]):
-                total += vector[neighbors[entry]]
-        product[row] = total
-
-
-@kernel(parallel=True)
-def _multiply_in_parallel(
-    offsets: Indices,
-    neighbors: Indices,
-    weights: Floats,
-    order: Indices,
-    vector: Floats,
-    shares: int,
-    product: Out[Floats],
-) -> None:
-    for share in prange(shares):
-        first = len(order) * signed(share) // shares
-        last = len(order) * (signed(share) + 1) // shares
-        _multiply_rows(offsets, neighbors, weights, order[first:last], vector, product)
+    if member == LEADER:
+        post(board, 0, len(order) // _BLOCK + 1)
+    block = first_task(board, member)
+    while block >= 0:
+        for row in order[block * _BLOCK : (block + 1) * _BLOCK]:
+            total = 0.0
+            if len(weights):
+                for entry in range(offsets[row], offsets[row + unsigned(1)]):
+                    total += vector[neighbors[entry]] * weights[entry]
+            else:
+                for entry in range(offsets[row], offsets[row + unsigned(1)]):
+                    total += vector[neighbors[entry]]
+            product[row] = total
+        block = next_task(board, member)

@@ -44,22 +44,29 @@ def all_waiting(num_nodes: int) -> Bytes:
 
 
 def settle_by_blocks(
-    rows: Adjacency, random: np.random.Generator, settle: Callable[[Indices, Bytes], None]
-) -> None:
-    """Calls `settle(order, states)` for any blocks, and then for all nodes. Rows must be symmetric."""
+    rows: Adjacency,
+    random: np.random.Generator,
+    gained: float,
+    settle: Callable[[Indices, Bytes, float], float],
+) -> float:
+    """Calls `settle(order, states, gained)` for any blocks, and then for all nodes. Rows must be symmetric.
+
+    Each call is given its share of what has been gained, and returns that with its own gain added.
+    """
     num_nodes = len(rows.offsets) - 1
     states = all_waiting(num_nodes)
     if size := _block_size(rows):
         _mark_borders(rows, size, states)
         shuffled = visiting_order(size, random)
 
-        def settle_block(first: int) -> None:
-            settle(shuffled[shuffled < num_nodes - first] + np.uint32(first), states)
+        def settle_block(first: int) -> float:
+            order = shuffled[shuffled < num_nodes - first] + np.uint32(first)
+            return settle(order, states, gained * len(order) / num_nodes)
 
-        list(in_threads(settle_block, range(0, num_nodes, size), _PASSES * len(rows.neighbors)))
+        gained = sum(in_threads(settle_block, range(0, num_nodes, size), _PASSES * len(rows.neighbors)))
         # Now the borders wait, and the rest have settled.
         states //= _ON_BORDER
-    settle(visiting_order(num_nodes, random), states)
+    return settle(visiting_order(num_nodes, random), states, gained)
 
 
 def _block_size(rows: Adjacency) -> int:

@@ -75,9 +75,17 @@ def test_no_label_outweighs_a_node_s_own(ask_about, kind, weights, method):
             assert all(votes[node, number] >= votes[node].max() * (1 - 1e-9) for node in group)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_label_propagation_is_networkx_s(ask_about, seed):
-    ask = ask_about(from_networkx(nx.gnm_random_graph(200, 350, seed)))
+@pytest.mark.parametrize(
+    "oracle",
+    [
+        *(nx.gnm_random_graph(200, 350, seed) for seed in range(4)),
+        # Rows of every length, and a long tail of sweeps that change little.
+        nx.random_geometric_graph(2000, 0.05, seed=1),
+        nx.powerlaw_cluster_graph(2000, 2, 0.8, seed=1),
+    ],
+)
+def test_label_propagation_is_networkx_s(ask_about, oracle):
+    ask = ask_about(from_networkx(oracle))
     expected = nx.community.label_propagation_communities(ask.oracle())
     assert unordered(ask.groups("label_propagation", "community")) == unordered(expected)
 

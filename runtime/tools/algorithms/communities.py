@@ -52,8 +52,8 @@ def _labels_answer(analysis: Analysis, arguments: Any, labels: Indices) -> Answe
     from graph_kernels.algorithms.partition import partition_from
 
     labels, sizes = partition_from(labels)
-    groups = first_level(analysis.graph, analysis.projection, arguments.method).merged(labels, len(sizes))
-    return _answer(analysis, labels, sizes, groups.modularity(arguments.resolution))
+    level = first_level(analysis.graph, analysis.projection, arguments.method)
+    return _answer(analysis, labels, sizes, level.modularity_of(labels, arguments.resolution))
 
 
 def _sets_answer(analysis: Analysis, arguments: Any, groups: Iterable[Collection[int]]) -> Answer:
