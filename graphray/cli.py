@@ -9,7 +9,7 @@ import typer
 
 from graph_kernels.errors import CodedError
 from graphray.bridge.starting import uncollected
-from graphray.commands import analyze, call, chat, records
+from graphray.commands import analyze, call, chat, records, shell
 
 app = typer.Typer(
     add_completion=False,
@@ -64,6 +64,13 @@ def serve(
             host=host, port=port, data_dir=data_dir, replicas=replicas, address=address, config=config
         )
         server.serve(settings, typer.echo)
+
+
+@app.command()
+def console(data_dir: shell.DataDir = None) -> None:
+    """Print a link that signs in to the running server's console, once."""
+    with shell.connected(data_dir) as client:
+        typer.echo(client.sign_in_link())
 
 
 @app.command()

@@ -12,6 +12,7 @@ from runtime.config import Settings
 from runtime.data_folder import admin_key, claimed, drop_doubtful_cache
 from runtime.locations import address_path, admin_key_path
 from runtime.store.migrate import prepare_store
+from runtime.tenancy.tickets import TICKET_MINUTES, sign_in_path
 from runtime.workspace.sandbox import unavailable_because
 
 _USUAL_START_SECONDS = 10
@@ -65,6 +66,8 @@ def _greeting(settings: Settings) -> str:
     key = "$GRAPHRAY_ADMIN_KEY" if settings.admin_key else f"$(cat {key_file})"
     return (
         f"graphray is ready at {' and '.join(urls)}\n"
+        f"  Console: {urls[0]}{sign_in_path(admin_key(settings))}\n"
+        f"           (works once, within {TICKET_MINUTES} minutes; `graphray console` prints another)\n"
         f"  MCP:     {urls[0]}/mcp\n"
         f'  Sign in: curl -H "Authorization: Bearer {key}" {urls[0]}/tools\n'
         f"  Data:    {settings.data_dir}\n"

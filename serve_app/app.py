@@ -17,6 +17,7 @@ from graph_kernels.errors import CodedError, quoted
 from runtime.replies import Reply, invalid_arguments
 from serve_app.a2a.endpoint import A2aEndpoint
 from serve_app.backend import Backend
+from serve_app.console import routes as console
 from serve_app.guard import Guard
 from serve_app.http import (
     administration,
@@ -75,6 +76,7 @@ def create_app(backend: Backend) -> FastAPI:
         administration,
         discovery,
         operations,
+        console,
     ):
         app.include_router(module.router)
     app.openapi = cache(lambda: describe_api(app, backend.tools.catalog))  # type: ignore[method-assign]

@@ -13,13 +13,14 @@ from runtime.replies import Reply
 from runtime.store import links
 from runtime.telemetry import span
 from serve_app.backend import Backend
+from serve_app.console import routes as console
 from serve_app.http.discovery import METADATA_PATHS, challenge
 from serve_app.http.wire import claimed_scope, respond
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_JSON_BYTES = 32 * 2**20
 
-OPEN_PATHS = frozenset({"/health", "/ready", "/openapi.json", *METADATA_PATHS})
+OPEN_PATHS = frozenset({"/", "/health", "/ready", "/openapi.json", *METADATA_PATHS})
 _LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "::1"})
 
 
@@ -68,7 +69,7 @@ class Guard:
         _check_host(host, settings)
         if "origin" in headers:
             _check_origin(headers["origin"].lower(), host, settings)
-        if scope["path"] in OPEN_PATHS or scope["path"].startswith(links.PATH_PREFIX):
+        if scope["path"] in OPEN_PATHS or scope["path"].startswith((links.PATH_PREFIX, console.PATH_PREFIX)):
             return
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():

@@ -1,5 +1,6 @@
 """From a value for each node to its colour or its size."""
 
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ GREY = "#b4bac4"
 _RAMP = np.array([[247, 222, 130], [122, 200, 140], [44, 157, 172], [52, 96, 170], [62, 30, 112]])
 
 
-class Key(NamedTuple):
+@dataclass(frozen=True)
+class Key:
     label: str
     color: str
     # Of the whole graph's nodes. The steps of a scale have none.

@@ -188,4 +188,5 @@ class Client:
     create_key = _blocking(AsyncClient.create_key)
     keys = _blocking(AsyncClient.keys)
     revoke_key = _blocking(AsyncClient.revoke_key)
+    sign_in_link = _blocking(AsyncClient.sign_in_link)
     request = _blocking(AsyncClient.request)

@@ -109,6 +109,11 @@ class AsyncClient:
     async def revoke_key(self, key_id: str) -> None:
         await self.request("DELETE", route("keys", key_id))
 
+    async def sign_in_link(self) -> str:
+        """An address that opens the console once, within 15 minutes. Only the admin key can make one."""
+        path: str = (await self.request("POST", "/sign-in-links"))["path"]
+        return self._wire.target.url() + path
+
     async def request(self, method: str, path: str, body: object = None) -> Fields:
         """Any other route, such as `/tenants/acme`, with the same retries."""
         return await self._wire.json(method.upper(), "/" + path.lstrip("/"), body)

@@ -1,5 +1,6 @@
 """A stored result, with the call that made it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from graph_kernels.drawing.styles import is_number
+from graph_kernels.errors import CodedError
 from graph_kernels.tables import Table
 from runtime.store.blobs import Blobs
 from runtime.tools.stored import open_result_with_origin
@@ -65,6 +67,20 @@ class Source:
 def open_source(blobs: Blobs, session_id: str, result_id: str) -> Source:
     table, about = open_result_with_origin(blobs, session_id, result_id)
     return Source(result_id, table, **about)
+
+
+def describe_kept(blobs: Blobs, session_id: str, result_ids: list[str]) -> list[dict[str, Any]]:
+    """Leaves out those that have expired."""
+    described = []
+    for result_id in result_ids:
+        with suppress(CodedError):
+            source = open_source(blobs, session_id, result_id)
+            own = {
+                name: getattr(source, name) for name in ("result_id", "title", "tool", "arguments", "kind")
+            }
+            shape = {"columns": source.table.column_names, "total": len(source.table)}
+            described.append({**own, **shape, "graph_version": source.evidence.get("graph_version")})
+    return described
 
 
 def main_column(table: Table) -> str | None:

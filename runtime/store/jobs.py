@@ -36,6 +36,8 @@ _INSERT_CALL = calls.insert()
 _UPDATE = jobs.update().where(jobs.c.id == sa.bindparam("job"))
 _DELETE_CALL = calls.delete().where(calls.c.job_id == sa.bindparam("job"))
 
+_JOBS_SEARCHED = 1000
+
 _CANCELLED = Reply.failure(CodedError("CANCELLED", "The job was cancelled. It changed nothing."))
 _LOST = f"The job was interrupted {MAX_ATTEMPTS} times. It changed nothing."
 _UNKNOWN = "The job was interrupted, so its outcome is unknown. It was not run again."
@@ -103,6 +105,19 @@ def page(
     )
     total = connection.execute(sa.select(sa.func.count()).where(*chosen), _own(session)).scalar_one()
     return [_job(row) for row in rows], total
+
+
+def latest_results(connection: sa.Connection, session: SessionKey, limit: int) -> list[str]:
+    """The ids of the tables that the latest jobs stored, newest first."""
+    sessions.get(connection, session)
+    done = sa.select(jobs.c.reply_body).where(*_OWN, jobs.c.status == Status.DONE)
+    found: dict[str, None] = {}
+    latest = done.order_by(jobs.c.arrival.desc()).limit(_JOBS_SEARCHED)
+    with connection.execute(latest, _own(session)).scalars() as bodies:
+        for body in bodies:
+            if len(found) < limit and (result_id := orjson.loads(body).get("result_id")):
+                found[result_id] = None
+    return list(found)
 
 
 def cached_reply(

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from runtime.store import keys, ledger, sessions, sweep, tenants
-from runtime.tenancy import administration
+from runtime.tenancy import administration, tickets
 from runtime.tenancy.administration import NewKey, TenantChange
 from runtime.tenancy.authentication import TRUST_SECONDS
 from runtime.tenancy.scope import ScopeName
@@ -63,6 +63,14 @@ async def revoke_key(request: Request, key_id: str) -> Response:
     )
     await asyncio.sleep(TRUST_SECONDS)
     return success(answer)
+
+
+@router.post("/sign-in-links")
+async def create_sign_in_link(request: Request) -> Response:
+    """Its `path`, on this server, opens the console once as the operator's own user."""
+    caller = caller_of(request)
+    caller.require()
+    return success({"path": tickets.sign_in_path(caller.secret)})
 
 
 @router.get("/tenants")

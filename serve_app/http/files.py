@@ -9,11 +9,12 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from graph_kernels.formats.table_writers import WRITERS, TableFormat
-from runtime.store import manifests, sessions
+from runtime.reports.sources import describe_kept
+from runtime.store import jobs, manifests, sessions
 from runtime.tools.files import delete_file
 from runtime.tools.stored import open_result
 from serve_app.http.uploads import CHUNK_BYTES, FILE_PATH
-from serve_app.http.wire import attachment, backend_of, call_options, respond, session_of, success
+from serve_app.http.wire import PageSize, attachment, backend_of, call_options, respond, session_of, success
 
 router = APIRouter(tags=["files"])
 
@@ -59,6 +60,14 @@ async def remove_file(request: Request, session_id: str, filename: str) -> Respo
     return respond(
         await backend_of(request).tools.call(session, delete_file, arguments, call_options(request))
     )
+
+
+@router.get("/sessions/{session_id}/results")
+async def list_results(request: Request, session_id: str, limit: PageSize = 50) -> Response:
+    """The stored tables of the latest 1,000 jobs, newest first, each with the call that made it."""
+    backend = backend_of(request)
+    ids = await backend.database.read(jobs.latest_results, session_of(request, session_id), limit)
+    return success({"results": await asyncio.to_thread(describe_kept, backend.blobs, session_id, ids)})
 
 
 @router.get("/sessions/{session_id}/results/{result_id}")

@@ -81,6 +81,7 @@ def _describe(tool: Tool) -> dict[str, Any]:
         "writes": tool.writes,
         "barrier": tool.barrier,
         "background": tool.background,
+        "needs_approval": tool.needs_approval,
         "cost": tool.cost,
         "toolset": toolset_of(tool),
         "parallel_edges": tool.parallel_edges,

@@ -92,7 +92,7 @@ def visualize_subgraph(context: Context, arguments: PictureArguments) -> Picture
         notes.append(f"A sample of {len(part.edges):,} of their {part.edges_among_nodes:,} edges was kept.")
     legend = None
     if color and scene.colors.kind != "plain":
-        keys = fitting([key._asdict() for key in scene.colors.keys], 1500)
+        keys = fitting([vars(key) for key in scene.colors.keys], 1500)
         legend = Legend(name=color.name[:60], kind=scene.colors.kind, keys=keys)
     nodes, edges = _rows(scene)
     if arguments.format == "json":
@@ -103,7 +103,8 @@ def visualize_subgraph(context: Context, arguments: PictureArguments) -> Picture
         media_type, content = (
             ("image/png", as_png(drawing)) if is_png else ("image/svg+xml", drawing.encode())
         )
-    artifact = context.stage_artifact(f"graph-v{number}.{arguments.format}", media_type, content)
+    stem = "layout" if arguments.format == "json" else "graph"
+    artifact = context.stage_artifact(f"{stem}-v{number}.{arguments.format}", media_type, content)
     if arguments.format == "json" or not {"nodes", "max_nodes"} & arguments.model_fields_set:
         nodes, edges = _first(nodes, edges, _LISTED_BYTES - (len(legend.model_dump_json()) if legend else 0))
     return Pictured(
