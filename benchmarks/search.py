@@ -1,14 +1,16 @@
 """Entity search on a million nodes through HTTP, and embedding beside sentence-transformers."""
 
-import os
 import random
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.timing import best_of, time_once
+from runtime.config import Settings
+from runtime.tools.search.models import meaning_of
 from tests.support.names import person_names, with_typo
 from tests.support.server import Server
 
@@ -22,15 +24,19 @@ def _graph_file(names):
     )
 
 
+def _spread(timed):
+    median, worst = np.percentile([seconds for seconds, _ in timed], [50, 99]) * 1000
+    return f"{median:.1f} / {worst:.1f}"
+
+
 def _ask(session, label, names, queries):
-    timed = [time_once(lambda query=query: session.call("search_node", query=query)) for query in queries]
+    timed = [time_once(partial(session.call, "search_node", query=query)) for query in queries]
     first = [(reply["best"] or {}).get("node") for _, reply in timed]
     right = [found == name for found, name in zip(first, names, strict=True)]
     misled = sum(
         not (is_right or reply["ambiguous"]) for is_right, (_, reply) in zip(right, timed, strict=True)
     )
-    median, worst = np.percentile([seconds for seconds, _ in timed], [50, 99]) * 1000
-    print(f"| {label} | {median:.1f} / {worst:.1f} | {np.mean(right):.1%} | {misled} |", flush=True)
+    print(f"| {label} | {_spread(timed)} | {np.mean(right):.1%} | {misled} |", flush=True)
 
 
 def _entities(size):
@@ -53,23 +59,22 @@ def _entities(size):
                 f"| {len(names):,} {shape}: the first, which indexes | {building.seconds * 1000:,.0f} | | |"
             )
             asked = draw.sample(names, _QUERIES)
+            looked_up = [time_once(partial(session.call, "get_node_info", node=name)) for name in asked]
+            print(f"| `get_node_info`, for comparison | {_spread(looked_up)} | | |")
             _ask(session, "Exact name", asked, asked)
             _ask(session, "One typo", asked, [with_typo(name, draw) for name in asked])
 
 
 def _embedding():
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    # First, so that the peer's download has the same settings.
+    ours = meaning_of(Settings(embedding_provider="local"), []).embedder
     from sentence_transformers import SentenceTransformer
 
-    from runtime.config import Settings
-    from runtime.tools.search.models import meaning_of
-
-    ours = meaning_of(Settings(embedding_provider="local"), []).embedder
     peer = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
     prose = " ".join(path.read_text() for path in sorted(Path(__file__).parents[1].glob("docs/*.md")))
     inputs = {
         "2,000 names": person_names(2000),
-        "100 passages": [prose[start : start + 700] for start in range(0, 70_000, 700)],
+        "50 passages": [prose[start : start + 700] for start in range(0, 35_000, 700)],
     }
     print("\n| Texts a second | graphray | sentence-transformers | Ratio | Mean cosine between them |")
     print("|---|--:|--:|--:|--:|")

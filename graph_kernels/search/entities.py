@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import OSA
 
 from graph_kernels.arrays import Indices, Mask
 from graph_kernels.graph.container import Graph
@@ -52,7 +53,10 @@ class Scores(NamedTuple):
         return named if named and self.total[item] > 0.8 else "meaning" if is_meant else named or "words"
 
 
-def score_nodes(graph: Graph, query: str, allowed: Mask | None, cosines: Singles | None = None) -> Scores:
+def score_nodes(
+    graph: Graph, query: str, allowed: Mask | None, meaning: Callable[[bool], Singles | None]
+) -> Scores:
+    """`meaning` gives the cosines. It is told whether some name is so close that none could outrank it."""
     terms = query_terms(query)[:_MOST_TERMS]
     fields = [Field(name_words(graph), 1), Field(detail_words(graph, "node"), _DETAIL_WEIGHT)]
     literal = _coverage(fields, terms, graph.num_nodes)
@@ -63,12 +67,16 @@ def score_nodes(graph: Graph, query: str, allowed: Mask | None, cosines: Singles
     for node, _, similarity in near:
         if similarity**2 > literal[node]:
             literal[node], by_name[node] = similarity**2, "spelling"
+    most_edits = 0 if is_a_word else 1
+    cosines = meaning(any(edits <= most_edits and similarity > 0.75 for _, edits, similarity in near))
     total = _together(literal, cosines)
     for node, edits, similarity in near:
         if edits == 0:
             total[node], by_name[node] = SAME_NAME, "name"
-        elif edits == 1 and not is_a_word:
-            total[node], by_name[node] = 0.55 + 0.4 * similarity + 0.01 * total[node], "spelling"
+        elif edits <= most_edits:
+            has_same_case = OSA.distance(query, graph.names[node].as_py()) == 1
+            tie_break = 0.01 * (has_same_case + total[node])
+            total[node], by_name[node] = 0.55 + 0.4 * similarity + tie_break, "spelling"
     if (exact := exact_node(graph, query)) is not None:
         total[exact], by_name[exact] = 1, "exact"
     return Scores(total if allowed is None else total * allowed, literal, by_name, cosines)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from graph_kernels.errors import CodedError
 
 # For each file that is needed, the names that it may have, best first.
-Wanted = tuple[Sequence[str], ...]
+Wanted = tuple[tuple[str, ...], ...]
 
 _RETRY_SECONDS = 60
 _LONGEST_TIMEOUT_SECONDS = 86_400
@@ -25,6 +25,8 @@ class _Download(NamedTuple):
 
 
 _downloads: dict[str, _Download] = {}
+# Asking the hub's client takes longer than embedding a query.
+_cached: dict[tuple[str, Wanted], list[Path]] = {}
 
 
 class ModelUnavailable(CodedError):
@@ -44,10 +46,13 @@ def model_files(model: str, wanted: Wanted, patience: float | None) -> list[Path
         if missing := [names[-1] for names, path in zip(wanted, found, strict=True) if path is None]:
             raise ModelUnavailable(message=f"The model's folder has no {missing[0]}.")
         return list(filter(None, found))
+    if (known := _cached.get((model, wanted))) and all(map(Path.is_file, known)):
+        return known
     # The hub's client would otherwise report on this machine.
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     with suppress(FileNotFoundError):
-        return _from_hub(model, wanted, only_cached=True)
+        _cached[model, wanted] = _from_hub(model, wanted, only_cached=True)
+        return _cached[model, wanted]
     started, _, download = _download(model, wanted, may_retry_at_once=patience is None)
     try:
         error = download.exception(

@@ -16,6 +16,7 @@ from graph_kernels.search.words import stems, words_of
 from runtime.sessions.graphs import OpenGraphs
 from runtime.tools.catalog import CATALOG
 from runtime.tools.context import Context
+from runtime.tools.search import entities
 from tests.support.graphs import graph_of
 from tests.support.hub_models import need_model
 from tests.support.names import person_names, with_typo
@@ -147,6 +148,13 @@ def test_one_typo_names_come_first(bench):
     assert sum(map(str.__eq__, asked, found)) >= 0.99 * len(asked)
 
 
+def test_among_names_one_typo_away_case_and_accents_decide(bench):
+    load_names(bench, ["Minha Historia", "Minha História", "Gone", "One"])
+    for query, best in (("Minha Hisotória", "Minha História"), ("vOne", "One")):
+        reply = bench.call("search_node", query=query)
+        assert (reply["best"]["node"], reply["ambiguous"]) == (best, True)
+
+
 def test_on_a_large_graph_an_exact_name_needs_no_worker(bench):
     load_names(bench, ["Ada Byron King", *map(str, range(30_000)), "Ada King"])
     first = bench.call("search_node", query="Ada King")
@@ -154,6 +162,19 @@ def test_on_a_large_graph_an_exact_name_needs_no_worker(bench):
     context = Context(graphs, "session", bench.manifest, settings=bench.settings)
     assert tool.function(context, tool.arguments(query="Ada King")).rows == first["rows"]
     assert (column(first), first["ambiguous"]) == (["Ada King", "Ada Byron King"], False)
+
+
+def test_on_a_large_graph_a_name_with_one_typo_reads_no_vectors(bench, endpoint, monkeypatch):
+    monkeypatch.setattr(entities, "_MOST_NODES_ALWAYS_SCORED", 0)
+    load(bench)
+    for query, best, last_method in (
+        ("Ada Lovelcae", "Ada Lovelace", "meaning"),
+        ("Ada Lovelcae", "Ada Lovelace", "words"),
+        ("automobile", "car", "meaning"),
+    ):
+        reply = bench.call("search_node", query=query)
+        assert (reply["best"]["node"], reply["methods"][-1]) == (best, last_method)
+        assert reply["semantic_enabled"]
 
 
 def test_meaning_finds_what_shares_no_word(bench, local_model):

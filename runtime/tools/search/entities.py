@@ -1,6 +1,7 @@
 """From a description to the nodes or edges that it may mean."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from runtime.tools.search.arguments import EdgeFilters, EdgeSort, NodeFilters, N
 from runtime.tools.search.ranking import Found, Search, SearchArguments, estimate
 from runtime.tools.search.vectors import cosines_to, has_vectors
 
-# On a larger graph, an exact name is answered at once, without weighing spelling or meaning.
+# On a larger graph, an exact name is answered at once, and a name with one typo without weighing meaning.
 _MOST_NODES_ALWAYS_SCORED = 20_000
 _MOST_ROWS_AT_HAND = 50
 _NEIGHBORS_SHOWN = 3
@@ -50,7 +51,7 @@ def search_node(context: Context, arguments: NodeSearch) -> Found:
             scores, arguments.sort, lambda node, score: _node_row(graph, node, score, "filter")
         )
     search.methods += ["exact", "spelling", "words"]
-    found = entities.score_nodes(graph, query, allowed, _cosines(search, "node", query))
+    found = entities.score_nodes(graph, query, allowed, partial(_node_cosines, search, query))
     return search.reply(
         found.total, arguments.sort, lambda node, score: _node_row(graph, node, score, found.match(node))
     )
@@ -72,6 +73,15 @@ def _by_exact_name(search: Search, exact: int) -> Found:
 def _note_stored_vectors(search: Search) -> None:
     is_wanted = search.context.settings.embedding_provider != "lexical"
     search.semantic_enabled = is_wanted and has_vectors(search.context.manifest, search.version, search.kind)
+
+
+def _node_cosines(search: Search, query: str, is_named: bool) -> Singles | None:
+    is_large = search.graph.num_nodes > _MOST_NODES_ALWAYS_SCORED
+    # Vectors that are still to be built are asked for even so, which starts their build.
+    if is_named and is_large and has_vectors(search.context.manifest, search.version, "node"):
+        _note_stored_vectors(search)
+        return None
+    return _cosines(search, "node", query)
 
 
 def _cosines(search: Search, kind: Kind, query: str) -> Singles | None:
@@ -155,7 +165,7 @@ def _ends(search: Search, query: str) -> Singles:
     if exact is not None:
         return (np.arange(graph.num_nodes) == exact).astype(np.float32)
     search.is_doubtful |= len(query.strip()) < 3
-    scores = entities.score_nodes(graph, query, None, _cosines(search, "node", query)).total
+    scores = entities.score_nodes(graph, query, None, partial(_node_cosines, search, query)).total
     best = scores.max(initial=0)
     fitting_well: Singles = scores * (scores >= (best if best >= entities.SAME_NAME else _NEARLY_BEST * best))
     return fitting_well
