@@ -4,6 +4,7 @@ import csv
 import re
 
 from graph_kernels.errors import CodedError, quoted
+from graph_kernels.formats.vocabulary import is_quantity
 
 DIRECTIONS = {"directed": True, "asym": True, "undirected": False, "sym": False, "bip": False}
 
@@ -12,6 +13,8 @@ _DELIMITERS = "\t;,|"
 _SAMPLE_LINES = 40
 _QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
 _COMMENT = re.compile(r"\s*([#%]|//\s|```)")
+_ARROW = re.compile(r"[^\t;,|]*?(-+>|→|↔| (--?|<-|=>) )")
+_TUPLE = re.compile(r"\s*\([^(),]+,[^()]+\),?\s*")
 _DECLARATION = re.compile(
     r"[#%]+\s*(?:(?P<konect>sym|asym|bip)\s+[a-z]*(?:weighted|positive|signed|dynamic)\b"
     r"|(?P<bare>sym|asym)\s*$|(?P<plain>(?:un)?directed)(?:\s+(?:\w+\s+)?(?:graph|network)|\s*$))",
@@ -37,8 +40,7 @@ def declaration(comments: list[str]) -> str | None:
 
 def detect_delimiter(opening: str) -> str:
     """A space stands for any run of blanks."""
-    lines = [line for line in re.split(r"[\r\n]+", _QUOTED_CELL.sub("x", opening)) if line.strip()]
-    lines = ([line for line in lines if not _COMMENT.match(line)] or lines[-1:])[:_SAMPLE_LINES]
+    lines = _sample_lines(opening)
     # The sniffer wants equal counts on all lines, and edge lists are ragged, so it sees each mark once.
     marks = {line: "".join(mark for mark in _DELIMITERS if mark in line.strip()) for line in lines}
     marked = [line for line in lines if marks[line]]
@@ -55,6 +57,31 @@ def detect_delimiter(opening: str) -> str:
             "Pass `delimiter`, or `skip_lines` to pass over a title."
         )
         raise CodedError("AMBIGUOUS_FILE", message) from None
+
+
+def detect_table_delimiter(opening: str, *, named_as_csv: bool) -> str:
+    """Unlike an edge list, a table may have a single column, and blanks within its cells."""
+    if (delimiter := detect_delimiter(opening)) != " " or not (lines := _sample_lines(opening)):
+        return delimiter
+    rows = [line.split() for line in lines]
+    half = (len(rows) + 1) // 2
+    is_regular = all(len(row) == len(rows[-1]) > 1 for row in rows[half - 1 :])
+    has_numbers = any(all(map(is_quantity, cells)) for cells in zip(*rows[half:], strict=False))
+    is_under_one_word = len(rows[0]) == 1 and len(rows) > 1 and any(map(is_quantity, rows[1]))
+    return " " if is_regular and (has_numbers or not named_as_csv) and not is_under_one_word else "\t"
+
+
+def looks_typed(opening: str) -> bool:
+    """Whether each line is such as `a -> b` or `(a, b)`."""
+    if not (lines := _sample_lines(opening)):
+        return False
+    has_arrows = all(map(_ARROW.match, lines)) and detect_delimiter(opening) == " "
+    return has_arrows or all(map(_TUPLE.fullmatch, lines))
+
+
+def _sample_lines(opening: str) -> list[str]:
+    lines = [line for line in re.split(r"[\r\n]+", _QUOTED_CELL.sub("x", opening)) if line.strip()]
+    return ([line for line in lines if not _COMMENT.match(line)] or lines[-1:])[:_SAMPLE_LINES]
 
 
 def _is_split_by_blanks(lines: list[str], marked: list[str]) -> bool:

@@ -52,6 +52,8 @@ def by_position(table: Table, free: list[int]) -> Pair | None:
     texts = [column for column in free if is_text(table, column)]
     if texts == [second] and _shares(table, first, third):
         return first, third
+    if third not in texts and _numbers_edges(table, first, second, third):
+        return None
     if third not in texts:
         is_plain = len(others) < 2 and {*others}.isdisjoint(texts)
         return (first, second) if is_plain or _sharing_names(table, free) == (first, second) else None
@@ -91,6 +93,14 @@ def _is_something_else(table: Table, column: int) -> bool:
         return False
     has_fractions = any(re.fullmatch(r"-?\d+[.,]\d?[1-9]", cell) for cell in cells)
     return has_fractions or vocabulary.names_measure(name) or _is_dates(table, column)
+
+
+def _numbers_edges(table: Table, first: int, second: int, third: int) -> bool:
+    """The first column counts the rows, and the next two have more in common than the first two."""
+    counts, one, other = (table.samples[column] for column in (first, second, third))
+    counts_rows = any(counts == [*map(str, range(start, start + len(counts)))] for start in (0, 1))
+    shared = len({*one} & {*other})
+    return counts_rows and shared > max(2, 2 * len({*one} & {*counts}))
 
 
 def _describes_others(table: Table, pair: Pair, possible: list[int]) -> bool:

@@ -25,7 +25,7 @@ def starts_with_header(rows: Rows) -> bool:
     if verdict is None and _recurs_anywhere(rows):
         return False
     if verdict is None:
-        raise _question(rows)
+        raise header_question(rows)
     return verdict
 
 
@@ -41,7 +41,7 @@ def _judge(first: list[str], body: list[list[str]]) -> bool | None:
     recurs = any(name in below for name in first if name and not is_quantity(name))
     all_header_words = all(map(is_header_word, filter(None, first)))
 
-    if endpoint_pairs(first, couples=False) and not (has_quantity and recurs) and not _alike(pairs):
+    if endpoint_pairs(first, couples=False) and not (has_quantity and recurs) and not are_alike(pairs):
         return True
     # pandas names columns 0, 1, 2 when it knows no better.
     if [*filter(None, first)] == [*map(str, range(len(pairs)))] and "0" not in over_quantities and body[1:]:
@@ -50,7 +50,7 @@ def _judge(first: list[str], body: list[list[str]]) -> bool | None:
         return None if len(labels) > 1 and not recurs else False
     if labels:
         return all_header_words or not recurs or len(labels) > 1
-    if recurs or _alike(pairs):
+    if recurs or are_alike(pairs):
         return False
     if 2 * sum(map(is_header_word, first)) >= len(first) or (endpoint_pairs(first) and first[0][1:]):
         return True
@@ -60,7 +60,7 @@ def _judge(first: list[str], body: list[list[str]]) -> bool | None:
     return False if is_code and not any(_stands_out(name, cells) for name, cells in pairs) else None
 
 
-def _alike(pairs: list[tuple[str, list[str]]]) -> bool:
+def are_alike(pairs: list[tuple[str, list[str]]]) -> bool:
     """Whether each name is one of its column's cells but for the digits, as `user1` is over `user7`."""
     return bool(pairs) and all(
         re.sub(r"\d+", "0", name) in {re.sub(r"\d+", "0", cell) for cell in cells if cell != name}
@@ -78,7 +78,7 @@ def _recurs_anywhere(rows: Rows) -> bool:
     return any((codes[1:] == code).any() for code in codes[0][words])
 
 
-def _question(rows: Rows) -> CodedError:
+def header_question(rows: Rows) -> CodedError:
     message = (
         f"Line {rows.line(0)}, {quoted(', '.join(rows.sample[0]))}, could be a header or data. "
         "Pass `header`: true if it names the columns, false if it is data."

@@ -8,14 +8,14 @@ from graph_kernels.formats.options import Reading, ReadOptions
 from graph_kernels.formats.rows import Rows
 from graph_kernels.formats.vocabulary import endpoint_pairs, is_header_word, is_number, is_quantity
 
-_MAX_TITLE_ROWS = 20
+MAX_TITLE_ROWS = 20
 
 
 def take_header(
     rows: Rows, options: ReadOptions, reading: Reading, is_header: Callable[[Rows], bool]
 ) -> tuple[list[str] | None, Rows]:
     """The column names, if the table has a header, and its rows of data."""
-    rows = _without_marked_comments(rows, options, reading)
+    rows = without_marked_comments(rows, options, reading)
     top = _first_full_row(rows, options, reading.delimiter == " ")
     full_row = rows.sample[top]
     has_header = options.header
@@ -35,7 +35,7 @@ def take_header(
 
 
 def _ask_if_full_above(rows: Rows, header: int) -> None:
-    if not header or _filled(rows.sample[header - 1]) != _filled(rows.sample[header]):
+    if not header or filled(rows.sample[header - 1]) != filled(rows.sample[header]):
         return
     line = rows.line(header)
     if line == rows.line(header - 1) + 1:
@@ -48,7 +48,7 @@ def _ask_if_full_above(rows: Rows, header: int) -> None:
 
 def _first_full_row(rows: Rows, options: ReadOptions, by_blanks: bool) -> int:
     width = usual_width(rows)
-    top_rows = rows.sample[:_MAX_TITLE_ROWS]
+    top_rows = rows.sample[:MAX_TITLE_ROWS]
     # Split by blanks, a title has as many cells as words.
     titles = {
         index
@@ -59,16 +59,14 @@ def _first_full_row(rows: Rows, options: ReadOptions, by_blanks: bool) -> int:
     for index, row in candidates if options.header is not False else []:
         if _is_named_by_arguments(row, options) or (len(row) >= width and endpoint_pairs(row, couples=False)):
             return index
-        if index == 0 and endpoint_pairs(row, couples=False) and len(row) == _filled(row):
+        if index == 0 and endpoint_pairs(row, couples=False) and len(row) == filled(row):
             return index
-    return next(
-        (index for index, row in candidates if len(row) >= width and _filled(row) >= min(2, width)), 0
-    )
+    return next((index for index, row in candidates if len(row) >= width and filled(row) >= min(2, width)), 0)
 
 
 def _is_title(row: list[str], full_row: list[str]) -> bool:
     """One cell, or words above a table of numbers."""
-    return _filled(row) < 2 or (all(map(is_number, full_row)) and not is_number(row[0]))
+    return filled(row) < 2 or (all(map(is_number, full_row)) and not is_number(row[0]))
 
 
 def _is_named_by_arguments(row: list[str], options: ReadOptions) -> bool:
@@ -77,7 +75,7 @@ def _is_named_by_arguments(row: list[str], options: ReadOptions) -> bool:
     return bool(wanted) and wanted <= {cell.casefold() for cell in row}
 
 
-def _without_marked_comments(rows: Rows, options: ReadOptions, reading: Reading) -> Rows:
+def without_marked_comments(rows: Rows, options: ReadOptions, reading: Reading) -> Rows:
     """Settles lines such as `#python,#ai`, which may be comments or hold names."""
     if options.comments is False or not rows.text.holds_any(b"#%", int(rows.starts[0])):
         return rows
@@ -87,7 +85,7 @@ def _without_marked_comments(rows: Rows, options: ReadOptions, reading: Reading)
         if marked.all() or rows.opens_with(1, b"#%").any():
             return rows
         width = usual_width(rows[~marked])
-        for index, row in enumerate(rows.sample[:_MAX_TITLE_ROWS]):
+        for index, row in enumerate(rows.sample[:MAX_TITLE_ROWS]):
             marked[index] &= not (len(row) == width and endpoint_pairs(row, couples=False))
         if (doubtful := marked & (rows.widths == width)).any():
             first = int(doubtful.argmax())
@@ -115,5 +113,5 @@ def usual_width(rows: Rows) -> int:
     return max(counts, key=lambda width: (width > 1, counts[width], width), default=0)
 
 
-def _filled(row: list[str]) -> int:
+def filled(row: list[str]) -> int:
     return sum(map(bool, row))

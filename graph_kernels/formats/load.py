@@ -5,6 +5,7 @@ from pathlib import Path
 
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.formats.columnar import read_columnar
+from graph_kernels.formats.dialect import looks_typed
 from graph_kernels.formats.doubts import note_alike_names
 from graph_kernels.formats.edge_table import edges_of, read_delimited
 from graph_kernels.formats.excel import Workbook
@@ -12,6 +13,7 @@ from graph_kernels.formats.gexf import read_gexf
 from graph_kernels.formats.gml import read_gml
 from graph_kernels.formats.graphml import read_graphml
 from graph_kernels.formats.json_graphs import read_json
+from graph_kernels.formats.limits import MAX_TYPED_CHARACTERS, check_limit
 from graph_kernels.formats.matrix_market import read_matrix_market
 from graph_kernels.formats.networkx_list import read_networkx_list
 from graph_kernels.formats.node_table import read_node_table, starts_with_names
@@ -30,14 +32,25 @@ from graph_kernels.graph.transforms import concatenate
 _EDGE_SHEETS = ("edges", "links", "relationships")
 _NODE_SHEETS = ("nodes", "vertices")
 _ROLES = ("source_column", "target_column", "weight_column", "type_column")
+_LAYOUT = ("delimiter", "header", "skip_lines", "decimal")
 
 
 def _read_columns(source: Source) -> Parts:
     return edges_of(read_columnar(source), source.options, source.reading)
 
 
+def _read_text(source: Source) -> Parts:
+    is_left_to_us = not any(getattr(source.options, name) for name in (*_ROLES, *_LAYOUT))
+    if is_left_to_us and looks_typed(source.text.opening()):
+        check_limit(
+            len(source.content), MAX_TYPED_CHARACTERS, "bytes with arrows or brackets (save it as CSV)"
+        )
+        return read_typed_edges(source.utf8().decode(), source.reading)
+    return read_delimited(source)
+
+
 READERS: dict[str, Callable[[Source], Parts]] = {
-    "delimited": read_delimited,
+    "delimited": _read_text,
     "excel": read_delimited,
     "parquet": _read_columns,
     "arrow": _read_columns,

@@ -43,7 +43,9 @@ def without_margins(
 def _are_units(first: list[str], below: list[list[str]]) -> bool:
     """Short words that stand only over columns of numbers, in a row that lacks what all the others have."""
     named = [column for column, cell in enumerate(first) if cell]
-    if any(is_number(first[at]) or first[at].lower() in MISSING or first[at][_LONGEST_UNIT:] for at in named):
+    # A dash is what stands for no unit.
+    units = [first[at] for at in named if first[at] != "-"]
+    if any(is_number(unit) or unit.lower() in MISSING or unit[_LONGEST_UNIT:] for unit in units):
         return False
     columns = [[row[at] if at < len(row) else "" for row in below] for at in range(len(below[0]))]
     lacks_a_value = any(all(cells) for at, cells in enumerate(columns) if at not in named)

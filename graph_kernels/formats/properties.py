@@ -29,6 +29,8 @@ from graph_kernels.graph.properties import property_type
 # Tried in this order. A decimal is never inferred.
 _DATES: tuple[ColumnType, ...] = ("date", "timestamp")
 _INFERRED: tuple[ColumnType, ...] = ("integer", "real", "boolean", *_DATES, "list")
+# Postcodes, telephone, card and part numbers, which would lose digits as numbers.
+_CODE = r"^(0\d+|\+\d{7,}|\d{19,}|\d\d+[eE]\d+)$"
 _MAX_DESCRIBED = 24
 _PROBED_ROWS = 2**16
 
@@ -99,8 +101,7 @@ def describe_types(properties: Mapping[str, pa.Array]) -> dict[str, str]:
 def _infer(cells: pa.Array, possible: Iterable[ColumnType], table: Table, options: ReadOptions) -> pa.Array:
     # Most types fail within the first cells, which spares a pass over all of them.
     kinds = [kind for kind in possible if len(cells) < 1000 or _may_be(cells[:100], kind, table, options)]
-    # Postcodes, telephone and card numbers would lose digits as numbers.
-    if "real" in kinds and pc.match_substring_regex(cells, r"^(0\d+|\+\d{7,}|\d{19,})$").true_count:
+    if "real" in kinds and pc.match_substring_regex(cells, _CODE).true_count:
         kinds = []
     for kind in kinds:
         try:

@@ -74,7 +74,7 @@ _OTHER_BYTES = {
 }
 _OTHER_TEXT = {
     "XML or HTML": r"\A\s*<(\?xml|!--|!doctype|graph[\s>]|html|table)",
-    "Python": r"\A\s*(\{\s*'|\[\s*[\"(])",
+    "Python": r"\A\s*(\{\s*'|\[\s*[\"(]|\[[^\[\]\n,]+,[^\[\]\n]+\],?\s*\[)",
     "Graphviz": r"^ *(strict +)?(di)?graph\b[^\n{,;\t]*\s?\{",
     "Mermaid": r"\A\s*(```.*\s*)?(graph|flowchart) +(TD|TB|LR|RL|BT)\b",
     "RDF": r"^@prefix |^<[^\s>]+> +<[^\s>]+> .*\.\r?$",

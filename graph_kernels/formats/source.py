@@ -27,6 +27,7 @@ class Source:
     reading: Reading
     # With this the file is streamed.
     scratch: Scratch | None = None
+    extension: str = ""
 
     @cached_property
     def text(self) -> Text:
@@ -47,8 +48,8 @@ def open_source(path: Path, filename: str, options: ReadOptions, scratch: Scratc
         message = f"`format` {quoted(stated)} cannot be read. The formats are {known}."
         raise CodedError("UNSUPPORTED_FORMAT", message)
     source = unpacked_source(path, options.model_copy(update={"format": stated}), scratch)
-    extension = Path(filename.lower().removesuffix(".gz")).suffix[1:]
-    source.reading.format = _format_of(source, stated, extension)
+    source.extension = Path(filename.lower().removesuffix(".gz")).suffix[1:]
+    source.reading.format = _format_of(source, stated)
     if scratch and source.reading.format not in signatures.STREAMED_FORMATS:
         return open_source(path, filename, options)
     return source
@@ -68,10 +69,10 @@ def unpacked_source(path: Path, options: ReadOptions, scratch: Scratch | None = 
     return Source(content, options, Reading(format="", compression=compression), scratch)
 
 
-def _format_of(source: Source, stated: str | None, extension: str) -> str:
+def _format_of(source: Source, stated: str | None) -> str:
     if binary := signatures.by_bytes(source.content):
         return binary
-    named = signatures.FORMAT_NAMES[stated] if stated else signatures.by_extension(extension)
+    named = signatures.FORMAT_NAMES[stated] if stated else signatures.by_extension(source.extension)
     if named in signatures.BINARY_FORMATS:
         # Spreadsheet exports named .xls are often plain text.
         return "delimited" if named == "excel" and not stated and _is_plain(source) else named

@@ -16,6 +16,7 @@ from graph_kernels.formats.limits import check_table_size
 from graph_kernels.formats.long_rows import LongTypedRows, rows_in
 from graph_kernels.formats.margins import without_margins
 from graph_kernels.formats.options import ColumnType, Reading, ReadOptions
+from graph_kernels.formats.plain_layout import take_plain_header
 from graph_kernels.formats.rows import Rows
 from graph_kernels.formats.scratch import Scratch
 from graph_kernels.formats.text import Text
@@ -96,18 +97,27 @@ def typed_table(
 
 
 def read_table(
-    text: Text, options: ReadOptions, reading: Reading, is_header: Callable[[Rows], bool] = starts_with_header
+    text: Text,
+    options: ReadOptions,
+    reading: Reading,
+    is_header: Callable[[Rows], bool] | None = starts_with_header,
+    find_delimiter: Callable[[str], str] = detect_delimiter,
 ) -> Table:
+    """Without `is_header`, the table is a plain one: neither edges nor nodes."""
     text = text.after_lines(options.skip_lines)
     delimiter: str | None = options.delimiter
     if excel_hint := re.match(r'"?sep=([,;\t|])"?[,;\t|]*[\r\n]', text.opening(64), re.IGNORECASE):
         text, delimiter = text.after_lines(1), delimiter or excel_hint[1]
     opening = text.opening()
-    reading.delimiter = delimiter = delimiter or detect_delimiter(opening)
-    rows = rows_in(text, delimiter, options.comments is not False, reading)
+    reading.delimiter = delimiter = delimiter or find_delimiter(opening)
+    has_comments = bool(is_header or delimiter == " ") if options.comments is None else options.comments
+    rows = rows_in(text, delimiter, has_comments, reading)
     if not len(rows):
         raise CodedError("INVALID_FILE", "There are no rows: the input is empty, or holds only comments.")
-    names, rows = take_header(rows, options, reading, is_header)
+    if is_header:
+        names, rows = take_header(rows, options, reading, is_header)
+    else:
+        names, rows = take_plain_header(rows, options, reading)
     if names is None and options.header is None:
         names = header_in_comment(leading_comments(opening), delimiter, rows)
     reading.header = names is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from graph_kernels.errors import CodedError
 from graph_kernels.formats.columnar import read_columnar
+from graph_kernels.formats.dialect import detect_table_delimiter
 from graph_kernels.formats.excel import Workbook
 from graph_kernels.formats.json_values import json_table, parse_json
 from graph_kernels.formats.options import Reading, ReadOptions
@@ -18,7 +20,6 @@ from graph_kernels.formats.properties import read_properties
 from graph_kernels.formats.rows import Rows
 from graph_kernels.formats.source import Source, open_source
 from graph_kernels.formats.table import Table, read_table
-from graph_kernels.formats.vocabulary import is_quantity
 
 
 class TypedTable(NamedTuple):
@@ -49,7 +50,7 @@ def read_typed_tables(path: Path, filename: str, options: ReadOptions) -> list[T
 
 
 def _typed(name: str, source: Source) -> TypedTable:
-    table = table_in(source, lambda rows: not all(map(is_quantity, filter(None, rows.sample[0]))))
+    table = table_in(source, None)
     table = _without_repeated_header(table, source.reading)
     columns = read_properties(table, range(len(table.names)), source.options, source.reading)
     nothing = pa.nulls(len(table.rows), pa.large_string())
@@ -68,11 +69,12 @@ def _without_repeated_header(table: Table, reading: Reading) -> Table:
     return replace(table, rows=table.rows.without(repeated, "the header again", reading))
 
 
-def table_in(source: Source, is_header: Callable[[Rows], bool]) -> Table:
+def table_in(source: Source, is_header: Callable[[Rows], bool] | None) -> Table:
     """For a workbook, `source` is one of its sheets."""
     kind = source.reading.format
     if kind in ("delimited", "excel"):
-        return read_table(source.text, source.options, source.reading, is_header)
+        find_delimiter = partial(detect_table_delimiter, named_as_csv=source.extension in ("csv", "tsv"))
+        return read_table(source.text, source.options, source.reading, is_header, find_delimiter)
     if kind in ("parquet", "arrow"):
         return read_columnar(source)
     if kind == "json":

@@ -71,3 +71,17 @@ def test_refusals(text, message):
 )
 def test_arrows_declare_the_direction(text, direction):
     assert read_edge_text(text, None)[0].semantic_type == direction
+
+
+def test_a_file_of_arrows_is_read_as_if_typed(load):
+    graph, _ = load("New York -- Boston 2\nBoston -- Salem 3\n")
+    assert (graph.names.to_pylist(), graph.semantic_type) == (["New York", "Boston", "Salem"], "undirected")
+    assert graph.weights.tolist() == [2, 3]
+    assert load("(1, 2)\n(2, 3)\n")[0].names.to_pylist() == ["1", "2", "3"]
+    assert "is no edge" in load.refusal("a <- b\nb <- c\n")
+    assert load("Ann - HR,Bo - IT\nBo - IT,Cy - IT\n")[0].num_nodes == 3
+
+
+def test_lists_whose_ends_would_be_misread_are_refused(load):
+    assert "Python" in load.refusal("[1, 2]\n[2, 3]\n")
+    assert "source_column" in load.refusal("1,10,20\n2,20,30\n3,30,10\n4,10,40\n5,40,20\n")

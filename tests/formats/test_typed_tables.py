@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
+from graph_kernels.errors import CodedError
 from graph_kernels.formats import columnar
 from graph_kernels.formats.options import ReadOptions
 from graph_kernels.formats.tabular import read_typed_tables
@@ -170,3 +171,44 @@ def test_what_surrounds_a_table_is_no_part_of_it(tmp_path, content):
     (tmp_path / "file").write_text(content)
     (read,) = read_typed_tables(tmp_path / "file", "firms", ReadOptions())
     assert read.table.to_pydict() == {"firm": ["Eni", "Total"], "staff": [3, 4]}
+
+
+PEOPLE = {"id": [1, 2], "name": ["Ann", "Bo"], "age": [30, 40]}
+BODY = "1,Ann,30\n2,Bo,40\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (f"Person,,Facts\nid,name,age\n{BODY}", PEOPLE),
+        (f"Exported,2024-01-01,by Cy\nid,name,age\n{BODY}", PEOPLE),
+        (f"# staff, all sites, June\nid,name,age\n# new, too\n{BODY}", PEOPLE),
+        (f"id,name,age\n-,,years\n{BODY},,\nSource: our records,,\n", PEOPLE),
+        (f"# of row,name,age\n{BODY}", {"# of row": [1, 2], "name": ["Ann", "Bo"], "age": [30, 40]}),
+        (BODY, {f"column_{place}": cells for place, cells in enumerate(PEOPLE.values(), 1)}),
+        ("A1,Ann\nA2,Bo", {"column_1": ["A1", "A2"], "column_2": ["Ann", "Bo"]}),
+        (",name\n0,Ann\n1,Bo", {"column_1": [0, 1], "name": ["Ann", "Bo"]}),
+        ("order,n\n#1001,1\n# 2,2\n% off,3", {"order": ["#1001", "# 2", "% off"], "n": [1, 2, 3]}),
+        ("name\nAnn Lee\nBo Ek\nCy", {"name": ["Ann Lee", "Bo Ek", "Cy"]}),
+        ("full name\nAnn Lee\nBo Ek", {"full name": ["Ann Lee", "Bo Ek"]}),
+        ("room\nHall 1\nHall 2", {"room": ["Hall 1", "Hall 2"]}),
+        ("id name age\n1 Ann 30\n2 Bo 40", PEOPLE),
+        ("land,2019,2020\nFR,1,2", {"land": ["FR"], "2019": [1], "2020": [2]}),
+        ("n,a,b\n1,x,y\n2,from,to", {"n": [1, 2], "a": ["x", "from"], "b": ["y", "to"]}),
+        ("n,part\n1,12E3\n2,45E1", {"n": [1, 2], "part": ["12E3", "45E1"]}),
+    ],
+)
+def test_a_plain_table_keeps_every_row_under_its_own_header(tmp_path, content, expected):
+    (tmp_path / "file").write_text(content)
+    (read,) = read_typed_tables(tmp_path / "file", "table.csv", ReadOptions())
+    assert read.table.to_pydict() == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("item,10\nnail,20\nnut,30", "Pass `header`"), (f"name,age\n{BODY}", "has 3 cells")],
+)
+def test_a_doubtful_header_of_a_plain_table_is_refused(tmp_path, content, cause):
+    (tmp_path / "file").write_text(content)
+    with pytest.raises(CodedError, match=cause):
+        read_typed_tables(tmp_path / "file", "table.csv", ReadOptions())
