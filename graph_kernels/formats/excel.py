@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import zipfile
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from graph_kernels.errors import CodedError, listed, quoted
@@ -23,12 +26,12 @@ class Workbook:
     def __init__(self, source: Source) -> None:
         self._source = source
         with _as_coded_errors():
-            if source.content[:2].tobytes() == b"PK":
-                _check_size(source)
+            # Looking for merged cells takes a second pass over a sheet.
+            self._has_merged = source.content[:2].tobytes() != b"PK" or _survey(source)
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(source.content.data))
             self._all = {name.strip().casefold(): name for name in self._book.sheet_names}
             self._sheets = {
-                sheet.name: self._book.get_sheet_by_name(sheet.name, load_merged_cells=True)
+                sheet.name: self._book.get_sheet_by_name(sheet.name, load_merged_cells=self._has_merged)
                 for sheet in self._book.sheets_metadata
                 if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
             }
@@ -57,7 +60,7 @@ class Workbook:
             rows: list[Any] = sheet.to_python(skip_empty_area=True, preserve_errors=True)
         top, left = sheet.start or (0, 0)
         # A cell that is merged downwards belongs to each of its rows.
-        for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        for (first, column), (last, _) in (self._has_merged and sheet.merged_cell_ranges) or ():
             if first >= top and 0 <= column - left < sheet.width:
                 for row in rows[first - top + 1 : last - top + 1]:
                     row[column - left] = rows[first - top][column - left]
@@ -76,20 +79,38 @@ def _spell(cell: Any, decimal_mark: str) -> Any:
     return cell.value if type(cell) is CellError else cell
 
 
-def _check_size(source: Source) -> None:
-    """A sheet is held as a full rectangle, so one far cell in a tiny file could ask for all the memory."""
+def _survey(source: Source) -> bool:
+    """Checks the size, and tells whether any cells are merged.
+
+    A sheet is held as a full rectangle, so one far cell in a tiny file could ask for all the memory.
+    """
     with zipfile.ZipFile(source.stream()) as archive:
         members = archive.infolist()
         check_limit(sum(member.file_size for member in members), MAX_UNPACKED_BYTES, "unpacked bytes")
-        cells = 0
-        for member in members:
-            # Cells that have only a style take no room.
-            xml = re.sub(rb"<(c|row) [^<>]*/>", b"", archive.read(member))
-            if b"sheetData" in xml:
-                width = max(map(_column_number, set(_CELL_COLUMN.findall(xml))), default=1)
-                check_limit(width, MAX_COLUMNS, "columns")
-                cells += width * max(map(int, set(_CELL_ROW.findall(xml))), default=0)
-        check_limit(cells, MAX_SHEET_CELLS, "cells (rows times columns) in a workbook")
+        sheets = [xml for xml in map(archive.read, members) if b"sheetData" in xml]
+    if sum(map(_most_cells, sheets)) > MAX_SHEET_CELLS:
+        check_limit(
+            sum(map(_count_cells, sheets)), MAX_SHEET_CELLS, "cells (rows times columns) in a workbook"
+        )
+    return any(b"mergeCell" in xml for xml in sheets)
+
+
+def _most_cells(xml: bytes) -> float:
+    """A bound from the lengths of the cells' addresses, which is far quicker to find than the count."""
+    text = pa.scalar(xml, pa.large_binary())
+    for letters, columns, digits in ((1, 26, 5), (2, 702, 4), (1, 26, 6)):
+        longer = rf"""[\s\v]r[\s\v]*=[\s\v]*["']([A-Za-z]{{{letters + 1},}}\d|[A-Za-z]*\d{{{digits + 1}}})"""
+        if not pc.match_substring_regex(text, longer).as_py():
+            return float(columns * 10**digits)
+    return math.inf
+
+
+def _count_cells(xml: bytes) -> int:
+    # Cells that have only a style take no room.
+    xml = re.sub(rb"<(c|row) [^<>]*/>", b"", xml)
+    width = max(map(_column_number, set(_CELL_COLUMN.findall(xml))), default=1)
+    check_limit(width, MAX_COLUMNS, "columns")
+    return width * max(map(int, set(_CELL_ROW.findall(xml))), default=0)
 
 
 def _column_number(letters: bytes) -> int:
