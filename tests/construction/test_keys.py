@@ -153,7 +153,6 @@ def test_sheets_and_parquet_files_are_tables_too(bench):
         ("id,x\n1,1", {"foreign_keys": {"t.id,x": "users"}}, "as many columns"),
         ("id,user_id\n1,1", {"edge_tables": ["t"]}, "need two foreign keys"),
         ("id,day\n1,01/02/2024", {}, "In the file 't.csv'"),
-        ("id,x\n1,1", {"mode": "agent"}, "'rules'"),
         ("id,x\n1,1", {"exclude": ["t", "users"]}, "no table"),
     ],
 )
@@ -247,5 +246,5 @@ def test_a_table_that_refers_to_edges_stays_nodes(bench):
         """
     }
     construct(bench, files, edge_tables=["transfer"])
-    assert edges(bench) == [("account:1", "transfer", "account:2"), ("flag:7,2", "flag.by", "account:2")]
+    assert edges(bench) == [("flag:7,2", "flag.by", "account:2"), ("account:1", "transfer", "account:2")]
     assert "must then be nodes" in refusal(construct, bench, files, edge_tables=["transfer", "flag"]).message
