@@ -87,11 +87,14 @@ def _download(model: str, wanted: Wanted, *, may_retry_at_once: bool) -> _Downlo
 
 
 def _from_hub(model: str, wanted: Wanted, *, only_cached: bool) -> list[Path]:
-    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
 
     # A timeout that stands for "never" overflows the client's wait for a connection.
     constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT_SECONDS)
+    if not only_cached:
+        # Without a network this fails at once, where a download would retry for 23 seconds.
+        get_hf_file_metadata(hf_hub_url(model, wanted[0][-1]), timeout=constants.HF_HUB_ETAG_TIMEOUT)
 
     def first_of(names: Sequence[str]) -> Path:
         for name in names[:-1]:

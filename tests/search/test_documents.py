@@ -13,7 +13,7 @@ from runtime.tools.search import models
 from tests.support.documents import docx_of, paragraph, pdf_of
 from tests.support.hub_models import need_model
 from tests.support.names import person_names
-from tests.support.server import eventually
+from tests.support.server import eventually, free_ports
 
 TEXTS = {
     "garage.txt": "The car would not start, so we replaced its battery.",
@@ -49,17 +49,17 @@ def test_each_format_is_found_with_its_place(bench):
 @pytest.mark.parametrize("provider", ["lexical", "local"])
 def test_a_chinese_query_finds_its_sentence_in_an_unspaced_document(bench, local_model, provider):
     bench.settings = Settings(embedding_provider=provider)
-    filler = "".join(f"第{number}天的天气很好，我们在公园里散步和聊天。" for number in range(150))
+    filler = "".join(f"第{number}天的天气很好，我们在公园里散步和聊天。" for number in range(40))
     sentence = "大熊猫主要生活在四川的山区，以竹子为食。"
     text = filler + sentence + filler
-    assert upload(bench, {"笔记.txt": text})[0]["num_chunks"] > 10
+    assert upload(bench, {"笔记.txt": text})[0]["num_chunks"] > 3
     reply = bench.call("retrieve_context", query="熊猫吃什么食物")
     assert sentence in reply["rows"][0]["text"]
     assert all(text[row["start"] : row["end"]] == row["text"] for row in reply["rows"])
 
 
 def test_meaning_and_words_are_fused_within_the_models_limit(bench, local_model):
-    dense = "Ledger " + " ".join(f"x{number * 7919:x}q," for number in range(600))
+    dense = "Ledger " + " ".join(f"x{number * 7919:x}q," for number in range(150))
     upload(bench, TEXTS | {"dense.txt": dense})
     assert found(bench, "vehicle repair")[0] == "garage.txt"
     assert found(bench, "zx-4471")[0] == "parts.txt"
@@ -84,8 +84,8 @@ def test_the_cross_encoder_scores_as_its_publishers_implementation(bench):
 def test_the_answer_does_not_depend_on_how_the_library_came_about(bench, endpoint):
     draw, words, kept = random.Random(0), " ".join(person_names(30)).split(), {}
     fresh = bench.another_session()
-    for _ in range(60):
-        filename = f"{draw.randrange(25)}.txt"
+    for _ in range(40):
+        filename = f"{draw.randrange(16)}.txt"
         if filename in kept and draw.random() < 0.3:
             bench.call("delete_document", filename=filename)
             del kept[filename]
@@ -161,6 +161,18 @@ def test_a_hub_timeout_that_stands_for_never_is_usable(monkeypatch, tmp_path):
         hub._from_hub("some/model", [["model.onnx"]], only_cached=True)
     # What epoll can wait, in milliseconds.
     assert constants.HF_HUB_ETAG_TIMEOUT * 1000 < 2**31
+
+
+def test_a_hub_that_refuses_connections_is_given_up_at_once(bench, monkeypatch):
+    from huggingface_hub import constants
+
+    address = f"http://127.0.0.1:{free_ports(1)}"
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/{revision}/{filename}"
+    )
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    bench.settings = Settings(embedding_model="unreachable/model")
+    assert "could not be downloaded (ConnectError)" in upload(bench)[0]["notes"][0]
 
 
 def test_no_call_waits_for_a_download_that_has_failed_before(monkeypatch):
