@@ -106,8 +106,8 @@ class PygRun:
         return accuracy
 
 
-def _memory(field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+def memory_of(field, pid="self"):
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
 
 
 def _measure(prepare):
@@ -117,11 +117,11 @@ def _measure(prepare):
         Path("/proc/self/clear_refs").write_text("5")
     else:
         torch.cuda.reset_peak_memory_stats()
-    before = _memory("VmRSS") if DEVICE == CPU else torch.cuda.memory_allocated()
+    before = memory_of("VmRSS") if DEVICE == CPU else torch.cuda.memory_allocated()
     step = prepare()
     is_slow = time_once(step).seconds > 0.5
     seconds = best_of(step, repeats=2 if is_slow else 200, budget=5 if is_slow else 0.5).seconds
-    return seconds, (_memory("VmHWM") if DEVICE == CPU else torch.cuda.max_memory_allocated()) - before
+    return seconds, (memory_of("VmHWM") if DEVICE == CPU else torch.cuda.max_memory_allocated()) - before
 
 
 def _compare(case):
