@@ -9,7 +9,6 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from torch import Tensor, nn
 
 from graph_kernels.errors import CodedError
 from graph_kernels.learning.metrics import merit
+from graph_kernels.learning.optimizer import Adam
 from graph_kernels.learning.problem import write_whole
 from graph_kernels.learning.recipes import Recipe
 from graph_kernels.learning.team import Team
@@ -39,36 +39,25 @@ class Learner:
         self.model = model.to(team.device)
         self.recipe = recipe
         self.team = team
-
-    @cached_property
-    def optimizer(self) -> torch.optim.Optimizer | None:
-        groups: dict[float, list[nn.Parameter]] = {}
-        for name, parameter in self.model.named_parameters():
-            decay = self.recipe.hop_weight_decay if "hops" in name.split(".") else self.recipe.weight_decay
-            groups.setdefault(decay, []).append(parameter)
-        settings = [{"params": parameters, "weight_decay": decay} for decay, parameters in groups.items()]
-        return torch.optim.Adam(settings, self.recipe.learning_rate, fused=True) if groups else None
+        self.optimizer = Adam(self.model, recipe)
 
     def losses(self, epoch: int, random: np.random.Generator) -> Iterator[Tensor]:
         """One for each step. `random` is alike in all the team's members."""
         raise NotImplementedError
 
     def train_epoch(self, epoch: int, random: np.random.Generator) -> float:
-        assert self.optimizer is not None
         losses = []
         for loss in self.losses(epoch, random):
             loss.backward()
             self.team.average_gradients(self.model.parameters())
             self.optimizer.step()
-            self.optimizer.zero_grad()
             losses.append(loss.detach())
         return float(sum(losses)) / len(losses)
 
     def anneal(self, epoch: int) -> None:
         """Lowers the learning rate along half a cosine."""
         share = (1 + math.cos(math.pi * (epoch - 1) / self.recipe.epochs)) / 2
-        for group in self.optimizer.param_groups if self.optimizer else ():
-            group["lr"] = self.recipe.learning_rate * share
+        self.optimizer.learning_rate = self.recipe.learning_rate * share
 
     def validate(self) -> Scores:
         return {}
@@ -148,14 +137,16 @@ def fit(learner: Learner, seed: int, checkpoint: Path, on_epoch: Callable[[Score
 
 
 def _save(learner: Learner, progress: Progress, path: Path) -> None:
-    optimizer = learner.optimizer and learner.optimizer.state_dict()
-    state = {"model": learner.model.state_dict(), "optimizer": optimizer, "progress": vars(progress)}
+    state = {
+        "model": learner.model.state_dict(),
+        "moments": learner.optimizer.moments,
+        "progress": vars(progress),
+    }
     write_whole(path, lambda partial: torch.save(state, partial))
 
 
 def _restore(learner: Learner, saved: bytes) -> Progress:
     state = torch.load(io.BytesIO(saved), map_location=learner.team.device, weights_only=True)
     learner.model.load_state_dict(state["model"])
-    if learner.optimizer:
-        learner.optimizer.load_state_dict(state["optimizer"])
+    learner.optimizer.moments = state["moments"]
     return Progress(**state["progress"] | {"resumed_at": len(state["progress"]["history"])})

@@ -13,7 +13,8 @@ import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+
+_SUM = 0
 
 
 def tensor_of(array: np.ndarray, device: torch.device) -> Tensor:
@@ -58,9 +59,7 @@ class Pattern:
     def bags(self, table: Tensor, weights: Tensor | None = None, indices: Tensor | None = None) -> Tensor:
         """For each row, the weighted sum of the rows of `table` that its entries name."""
         indices = self.columns if indices is None else indices
-        return embedding_bag(
-            indices, table, self.offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
-        )
+        return torch.embedding_bag(table, indices, self.offsets, False, _SUM, False, weights, True)[0]
 
     def bags_by_head(self, table: Tensor, weights: Tensor) -> Tensor:
         """`table` is columns by heads by channels, and `weights` is heads by entries."""
@@ -108,6 +107,8 @@ class Sparse:
         return dense
 
     def __matmul__(self, table: Tensor) -> Tensor:
+        if not table.requires_grad:
+            return self.pattern.bags(table.contiguous(), self.values)
         product: Tensor = _Product.apply(self, table)  # type: ignore[no-untyped-call]
         return product
 

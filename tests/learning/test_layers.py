@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -9,6 +11,7 @@ from graph_kernels.learning import dense, runner
 from graph_kernels.learning.attention import Attention
 from graph_kernels.learning.blocks import Surroundings
 from graph_kernels.learning.networks import make_network
+from graph_kernels.learning.optimizer import Adam
 from graph_kernels.learning.recipes import MODELS
 from graph_kernels.learning.runner import Runner
 from tests.support.learning_data import graph_of
@@ -111,6 +114,20 @@ def test_dropout_keeps_the_mean_and_its_gradient_follows_its_mask(drop):
     assert (output == 0).float().mean().item() == pytest.approx(0.6, abs=0.01)
     assert output.mean().item() == pytest.approx(1.5, abs=0.02)
     close(x.grad, output / x)
+
+
+def test_our_adam_takes_torchs_steps(graph):
+    recipe = recipe_of(graph, weight_decay=0.1)
+    ours = torch.nn.Linear(3, 2).to(DEVICE)
+    theirs = copy.deepcopy(ours)
+    own = Adam(ours, recipe)
+    usual = torch.optim.Adam(theirs.parameters(), recipe.learning_rate, weight_decay=0.1)
+    for x in torch.randn(5, 3, device=DEVICE):
+        for model, optimizer in (ours, own), (theirs, usual):
+            model(x).square().sum().backward()
+            optimizer.step()
+        usual.zero_grad()
+    close(ours.state_dict(), theirs.state_dict())
 
 
 def test_a_sample_is_even_without_repeats_and_stands_for_the_whole(graph):

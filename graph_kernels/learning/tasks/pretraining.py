@@ -14,7 +14,7 @@ from graph_kernels.learning.supervision import Supervision
 from graph_kernels.learning.team import Team
 
 # From the strongest to the weakest, so that each fit starts near its answer.
-_PROBE_PENALTIES = (1, 1e-1, 1e-2, 1e-3, 1e-4)
+_PROBE_PENALTIES = (30, 10, 3, 1, 0.3, 0.1, 0.03, 1e-2, 1e-3, 1e-4)
 _PROBE_ITERATIONS = 50
 _MOST_PROBED = 50_000
 
