@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graph_kernels.drawing.markup import INK, MUTED, escaped, fitted, shown, svg, text, width_of
+from graph_kernels.drawing.markup import INK, MUTED, escaped, fitted, svg, text, width_of
 from graph_kernels.drawing.sampling import sample
 from graph_kernels.drawing.scene import WIDTH, Scene
 
@@ -138,7 +138,7 @@ def _legend(scene: Scene, name: str, y: float) -> tuple[list[str], float]:
     parts, left = [text(_INSET, y, name, 14)], _INSET + width_of(name, 14) + 18
     x = left
     for key in scene.colors.keys:
-        label = fitted(key.label, 14, 180) + ("" if key.count is None else f" ({shown(key.count)})")
+        label = fitted(key.label, 14, 180) + ("" if key.count is None else f" ({key.count:,})")
         if x + (width := width_of(label, 14) + 36) > WIDTH:
             x, y = left, y + 22
         parts += [

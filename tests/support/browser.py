@@ -74,7 +74,7 @@ class Console:
         expect(self.page.locator(".cover")).to_be_empty()
 
     def colors_drawn(self):
-        """The colours on the screen in the graph's view, apart from the legend and the cards."""
+        """The colours on the screen in the graph's view, apart from what lies over it."""
         script = """async (bytes) => {
             const image = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
             const context = new OffscreenCanvas(image.width, image.height).getContext("2d");

@@ -1,6 +1,6 @@
 // Decisions on the calls that an agent may not make unasked, and answers to its questions.
 
-import { button, el, fill, words } from "./dom.js";
+import { button, described, el, fill, labelled, words } from "./dom.js";
 import { state } from "./state.js";
 
 function question({ arguments: given }, decide) {
@@ -11,14 +11,14 @@ function question({ arguments: given }, decide) {
 function request({ name, arguments: given }, decide) {
   const proposed = JSON.stringify(given, null, 2);
   const rows = Math.min(10, proposed.split("\n").length);
-  const edited = el("textarea.code.wide", { value: proposed, rows, "aria-label": "Arguments" });
+  const edited = el("textarea.code.wide", { value: proposed, rows });
   const reason = el("input.wide", { placeholder: "A note for the agent (optional)", "aria-label": "A note for the agent" });
   const choose = (decision, more) => decide({ decision, message: reason.value || null, ...more });
   const approve = () => (edited.value === proposed ? choose("approve") : choose("edit", { arguments: JSON.parse(edited.value) }));
   return [
     el("h3", {}, `Allow “${words(name)}”?`),
-    el("p.muted", {}, state.tools.find((tool) => tool.name === name)?.description, " You can edit its arguments."),
-    edited,
+    el("p.muted", {}, described(state.tools.find((tool) => tool.name === name)?.description)),
+    proposed !== "{}" && labelled("Its arguments, which you can edit", edited),
     reason,
     el("div.row", {}, button("Approve", approve, "primary"), button("Reject", () => choose("reject"))),
   ];

@@ -1,8 +1,8 @@
 // Draws the nodes and edges that the server laid out, with WebGL.
 
+import { drawLabels } from "./labels.js";
 import { Graph, HairlineProgram, Sigma } from "./sigma.js";
 
-const INK = "#1d2433";
 const FADED = "#e3e7ee";
 const EDGE = "#8792a5";
 const MOST_ARROWS = 1500;
@@ -11,17 +11,9 @@ const LONGEST_LABEL = 32;
 const PICTURE = { width: 1200, height: 900 };
 
 // Sigma blends as if colours were already multiplied by their opacity.
-function translucent(color, opacity) {
-  const parts = [1, 3, 5].map((start) => Math.round(parseInt(color.slice(start, start + 2), 16) * opacity));
-  return `rgba(${parts},${opacity})`;
-}
-
-function drawLabel(context, { label, x, y, size }, { labelSize, labelFont }) {
-  if (!label) return;
-  Object.assign(context, { font: `${labelSize}px ${labelFont}`, fillStyle: INK, strokeStyle: "#fffd" });
-  Object.assign(context, { lineWidth: 3, lineJoin: "round" });
-  context.strokeText(label, x + size + 3, y + labelSize / 3);
-  context.fillText(label, x + size + 3, y + labelSize / 3);
+function translucent(color, opacity, whiteness = 0) {
+  const parts = [1, 3, 5].map((start) => parseInt(color.slice(start, start + 2), 16));
+  return `rgba(${parts.map((part) => Math.round((part + (255 - part) * whiteness) * opacity))},${opacity})`;
 }
 
 export class Canvas {
@@ -35,12 +27,12 @@ export class Canvas {
     if (!document.createElement("canvas").getContext("webgl2")) {
       throw new Error("This browser has WebGL turned off. The tool visualize_subgraph draws a picture without it.");
     }
+    const labelled = [];
     this.sigma = new Sigma(new Graph(), container, {
       allowInvalidContainer: true,
       labelFont: "system-ui, sans-serif",
       labelSize: 12,
-      labelRenderer: drawLabel,
-      labelRenderedSizeThreshold: 0,
+      labelRenderer: (_, node) => node.label && !node.highlighted && labelled.push(node),
       labelGridCellSize: 80,
       stagePadding: 60,
       minCameraRatio: 0.005,
@@ -50,6 +42,8 @@ export class Canvas {
       nodeReducer: (key, node) => this.#node(key, node),
       edgeReducer: (_, edge) => this.#edge(edge),
     });
+    const context = this.sigma.getCanvases().labels.getContext("2d");
+    this.sigma.on("afterRender", () => drawLabels(context, labelled.splice(0), this.sigma.getDimensions().width));
     this.sigma.on("clickNode", ({ node }) => onSelect(this.sigma.getGraph().getNodeAttribute(node, "name")));
     this.sigma.on("clickStage", () => onSelect(null));
     this.sigma.on("enterNode", () => container.classList.add("pointing"));
@@ -70,11 +64,12 @@ export class Canvas {
     });
     const isSparse = edges.length <= MOST_ARROWS;
     const type = isSparse ? (isDirected ? "arrow" : "line") : "hairline";
-    const opacity = Math.max(0.06, Math.min(0.6, (2 * nodes.length) / edges.length, 30 / Math.sqrt(edges.length)));
+    const opacity = Math.max(0.1, Math.min(0.6, (3 * nodes.length) / edges.length, 45 / Math.sqrt(edges.length)));
     for (const { source, target } of edges) {
       const ends = [this.#keys.get(source), this.#keys.get(target)];
       const [first, second] = ends.map((key) => nodes[key].color);
-      const color = translucent(isGrouped && first === second ? first : EDGE, opacity);
+      // Where many edges cross they add up to their full colour, against which the nodes must still show.
+      const color = translucent(isGrouped && first === second ? first : EDGE, opacity, isSparse ? 0 : 0.45);
       graph.addEdge(...ends, { ends, type, color, size: isDirected ? 2 : 1.4 });
     }
     // A few nodes stay together rather than fill the view.
@@ -83,6 +78,8 @@ export class Canvas {
     const isTiny = nodes.every((node) => Math.hypot(node.x - x, node.y + y) < 300);
     this.sigma.setCustomBBox(isTiny ? { x: [x - 350, x + 350], y: [y - 350, y + 350] } : null);
     this.sigma.setSetting("labelDensity", nodes.length <= 120 ? 3 : 0.5);
+    // Specks are named only once the view is near enough to tell them apart.
+    this.sigma.setSetting("labelRenderedSizeThreshold", nodes.length <= 500 ? 0 : 2.2);
     this.#lit = this.#selected = null;
     this.sigma.setGraph(graph);
   }

@@ -54,6 +54,9 @@ export const labelled = (label, control) => el("label.field", {}, el("span", {},
 export const loading = (message) => el("div.loading", { role: "status" }, el("span.spinner"), message);
 export const badge = (status) => el(`span.badge.${status}`, {}, status.replace("_", " "));
 
+// A description, whose names are in backticks.
+export const described = (text = "") => text.split("`").map((part, at) => (at % 2 ? el("code", {}, part) : part));
+
 export function empty(title, ...advice) {
   return el("div.empty", {}, el("h3", {}, title), el("p", {}, advice));
 }

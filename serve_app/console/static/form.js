@@ -1,6 +1,6 @@
 // A form made from a tool's JSON Schema. A field left empty is left out, so the server's default holds.
 
-import { el, option, words } from "./dom.js";
+import { described, el, option, words } from "./dom.js";
 
 const LONG_TEXT = ["sql", "edge_text", "content", "content_base64", "text"];
 // Shared by many tools, and seldom needed.
@@ -62,7 +62,7 @@ export function schemaForm(schema, given, suggestions) {
     const offered = suggestions[name] && el("datalist", { id: `offers-${name}` }, suggestions[name].map((pair) => option(...pair)));
     if (offered) control.setAttribute("list", offered.id);
     const label = el("span", {}, words(name), isRequired && el("span.muted", {}, " (required)"));
-    const row = el("label.field", {}, label, control, offered, field.description && el("small", {}, field.description));
+    const row = el("label.field", {}, label, control, offered, field.description && el("small", {}, described(field.description)));
     const isFilter = name === "nodes" && "node_where" in schema.properties;
     const rank = name === "method" ? 0 : isRequired || name in given ? 1 : SELDOM.test(name) || isFilter ? 3 : 2;
     return { name, control, read, row, rank };

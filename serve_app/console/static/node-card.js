@@ -12,7 +12,7 @@ export function nodeCard(node, showAround) {
   liveView(body, async () => {
     const [info, near] = await Promise.all([
       call("get_node_info", { node }),
-      call("get_neighbors", { node, limit: MOST_NEIGHBORS }),
+      call("get_neighbors", { node, direction: "both", limit: MOST_NEIGHBORS }),
     ]);
     const { type, label, text, degree, in_degree, out_degree, properties } = info;
     const known = Object.entries({ type, label, text, degree, incoming: in_degree, outgoing: out_degree });

@@ -2,7 +2,7 @@
 
 import { artifactActions, openArtifact } from "./artifacts.js";
 import { button, el, empty, failure, fill, labelled, liveView, loading } from "./dom.js";
-import { call, on, resultName, state } from "./state.js";
+import { call, on, particulars, resultName, state } from "./state.js";
 
 // The console's own drawings, which it deletes as soon as it has read them.
 const LAYOUT = /^layout-v\d+\.json$/;
@@ -22,7 +22,8 @@ function reportForm() {
       return el("label", {}, box, el("span", {}, resultName(result)), el("span.muted", {}, `v${graph_version}`));
     };
     const none = empty("No results yet", "A report is made from results. Run a tool, such as Node centrality, first.");
-    fill(choices, state.results.length ? state.results.map(choice) : none);
+    const alike = Map.groupBy(state.results, (result) => `${result.graph_version} ${result.title} ${particulars(result)}`);
+    fill(choices, alike.size ? [...alike.values()].map(([newest]) => choice(newest)) : none);
     submit.disabled = !state.results.length;
   };
   const onsubmit = async (event) => {

@@ -94,7 +94,7 @@ export function stage() {
     button("Fit", () => canvas.fit(), "quiet"),
   );
   const toolbar = el("div.toolbar", {}, menus.elements, caption);
-  const view = el("section.stage", {}, toolbar, el("div.view", {}, surface, key, card, zoom, cover));
+  const view = el("section.stage", {}, toolbar, el("div.view", {}, surface, card, zoom, cover), key);
 
   on("graph", () => {
     pick(null);

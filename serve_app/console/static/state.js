@@ -33,8 +33,13 @@ export const refreshResults = coalesced(async () => {
   if (!isSame) emit("results");
 });
 
-export function resultName({ title, arguments: given }) {
-  const others = Object.entries(given).filter(([name]) => !["method", "graph_version", "limit"].includes(name));
-  const detail = others.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", ");
+// The arguments that set a result apart from others of its method.
+export function particulars(result) {
+  const others = Object.entries(result.arguments).filter(([name]) => !["method", "graph_version", "limit"].includes(name));
+  return others.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", ");
+}
+
+export function resultName(result, title = result.title) {
+  const detail = particulars(result);
   return detail ? `${title}: ${detail.length > 50 ? `${detail.slice(0, 49)}…` : detail}` : title;
 }

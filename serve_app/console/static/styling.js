@@ -1,6 +1,6 @@
 // The menus that colour and size the graph, and the legend.
 
-import { el, fill, labelled, option, shown, swatch } from "./dom.js";
+import { el, fill, labelled, option, shown, swatch, words } from "./dom.js";
 import { call, on, resultName, state } from "./state.js";
 
 // Analyses that run when they are chosen, on whichever version is active.
@@ -28,7 +28,7 @@ function choices(wantsNumbers) {
     option("degree", "Degree"),
     Object.entries(READY_MADE).slice(wantsNumbers ? 1 : 0).map(([value, [label]]) => option(value, label)),
     group("Properties", [...builtIn, ...properties].map((name) => option(name))),
-    group("Results", own.map((result) => option(result.result_id, resultName(result)))),
+    group("Results", own.map((result) => option(result.result_id, resultName(result, words(result.arguments.method ?? result.tool))))),
   ];
 }
 
@@ -40,21 +40,31 @@ function usualColor() {
 }
 
 export function stylingMenus(onchange) {
-  const menus = { color_by: el("select", { onchange }), size_by: el("select", { onchange }) };
+  // What the user chose holds for every version that offers it.
+  const wanted = {};
+  // Results that were chosen elsewhere, and that the menus would not list by themselves.
+  let others = [];
+  const choose = (name, value) => {
+    wanted[name] = value;
+    list();
+    onchange();
+  };
+  const menu = (name) => [name, el("select", { onchange: ({ target }) => choose(name, target.value) })];
+  const menus = Object.fromEntries(["color_by", "size_by"].map(menu));
   const list = () => {
     if (!state.graph) return;
     for (const [name, menu] of Object.entries(menus)) {
-      const chosen = menu.options.length ? menu.value : null;
+      const offers = (wanted) => [...menu.options].some(({ value }) => value === wanted);
       fill(menu, choices(name === "size_by"));
-      const isOffered = [...menu.options].some(({ value }) => value === chosen);
-      menu.value = isOffered ? chosen : name === "size_by" ? "degree" : usualColor();
+      if (others.includes(wanted[name]) && !offers(wanted[name])) menu.append(option(wanted[name]));
+      menu.value = offers(wanted[name]) ? wanted[name] : name === "size_by" ? "degree" : usualColor();
     }
   };
+  on("graph", () => (others = []));
   on("graph results", list);
   on("style", ([name, resultId]) => {
-    menus[name].value = resultId;
-    if (menus[name].value !== resultId) menus[name].append(el("option", { value: resultId, selected: true }, resultId));
-    onchange();
+    others.push(resultId);
+    choose(name, resultId);
   });
   list();
 
@@ -72,6 +82,6 @@ export function stylingMenus(onchange) {
 
 export function legend({ name, keys }) {
   const entry = ({ label, color, count }) =>
-    el("li", {}, swatch(color), el("bdi", {}, label), count !== null && el("span.muted", {}, shown(count)));
-  return el("details.legend.floating", { open: true }, el("summary", {}, name), el("ul", {}, keys.map(entry)));
+    el("li", {}, swatch(color), el("bdi", {}, label), count !== null && el("span.muted", {}, `(${shown(count)})`));
+  return el("ul.legend", { "aria-label": "Legend" }, el("li", {}, el("strong", {}, name)), keys.map(entry));
 }

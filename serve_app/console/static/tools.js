@@ -1,7 +1,7 @@
 // Every tool: a list to choose from, and a form to run it.
 
 import { ask } from "./api.js";
-import { attempt, button, el, empty, failure, fill, loading, words } from "./dom.js";
+import { attempt, button, described, el, empty, failure, fill, loading, words } from "./dom.js";
 import { schemaForm } from "./form.js";
 import { resultView } from "./result.js";
 import { call, emit, on, resultName, state } from "./state.js";
@@ -16,7 +16,7 @@ function toolList(query, open) {
   const item = (tool) => {
     const method = tool.input_schema.properties?.method?.enum?.find((name) => query && name.includes(wanted.join("_")));
     const onclick = () => open(tool.name, method ? { method } : {});
-    return el("button.tool", { onclick }, el("strong", {}, words(tool.name)), el("span.muted", {}, tool.description));
+    return el("button.tool", { onclick }, el("strong", {}, words(tool.name)), el("span.muted", {}, tool.description.replaceAll("`", "")));
   };
   const toolsets = [...Map.groupBy(matches, ({ toolset }) => toolset)].sort(([a], [b]) => a.localeCompare(b));
   return toolsets.map(([toolset, tools]) => [el("h4", {}, words(toolset)), tools.map(item)]);
@@ -55,7 +55,7 @@ async function toolForm(name, given, back) {
   return [
     button("← All tools", back, "link"),
     el("h2", {}, words(tool.name)),
-    el("p.muted", {}, tool.description),
+    el("p.muted", {}, described(tool.description)),
     el("form", { onsubmit }, fields.elements, run),
     outcome,
   ];
