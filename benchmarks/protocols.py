@@ -97,6 +97,7 @@ def run():
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
         session = server.admin.new_session()
         session.load_file("graph.npz", rmat_npz(10))
+        server.wait_until_idle()
         ways = _ways(session.id)
         print(f"\n| Median, ms | {' | '.join(ways)} |\n|---|{'--:|' * len(ways)}")
         for name, next_call in _CALLS.items():
