@@ -83,8 +83,8 @@ async def test_the_bridge_sends_a_file_in_parts(url, key, session, tmp_path, mon
     (path := tmp_path / "chain.csv").write_text("".join(f"n{node},n{node + 1}\n" for node in range(50)))
     upstream = Upstream(session.store.settings)
     async with upstream.http, Client(Bridge(upstream, "local", "").server()) as client:
-        loaded = await answer(client, "load_graph_from_upload", filename=str(path))
-        head = await upstream.http.head(f"/sessions/{loaded['session_id']}/files/chain.csv")
+        loaded = await answer(client, "load_graph_from_upload", filename=str(path), session_id=session.key.id)
+        head = await upstream.http.head(f"/sessions/{session.key.id}/files/chain.csv")
     assert (loaded["num_edges"], int(head.headers["Upload-Offset"])) == (50, path.stat().st_size)
 
 
