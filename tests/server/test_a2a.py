@@ -113,6 +113,9 @@ def test_the_compatibility_kit(tmp_path):
         balancer(server.urls, api.key, showing_the_message_id) as url,
     ):
         ok(api.put("/config/agents/tested", json={"tools": ["workspace_*"], "brief_replies": True}))
+        # A replica imports A2A at its first request, and the kit gives up on a slow card.
+        for replica in server.urls:
+            api.get(f"{replica}/a2a/tested/.well-known/agent-card.json").raise_for_status()
         options = ["--sut-host", f"{url}/a2a/tested", "--transport", "jsonrpc,http_json"]
         subprocess.run([Path(kit) / ".venv/bin/python", "run_tck.py", *options], cwd=kit)
     cases = list(ElementTree.parse(report).iter("testcase"))
