@@ -28,8 +28,8 @@ _CHUNKS_A_STEP = 256
 # BM25's k1 and b.
 _SATURATION = 1.5
 _LENGTH_NORMING = 0.75
-# Chosen on SciFact's training split.
-_MEANING_WEIGHT = 3.0
+# Chosen on SciFact's training claims; the first of them over 800 of its abstracts.
+_MEANING_WEIGHT = 4.0
 _DOCUMENT_WEIGHT = 1.0
 
 CHUNKS = pa.schema(
