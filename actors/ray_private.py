@@ -11,18 +11,38 @@ import ray
 
 from actors.installation import NAMESPACE
 
+# On a busy machine, or beside a slow GPU driver, the dashboard's agent takes longer to start than the raylet
+# will wait. The raylet insists on a process in its place, and `cat` ends when the raylet does.
+_NO_AGENT = (
+    "--dashboard_agent_command=/bin/sh -c cat",
+    "--dashboard_agent_listen_port=-1",
+    "--metrics-agent-port=-1",
+    "--metrics_export_port=-1",
+)
+
 
 def quieten_nodes() -> None:
+    from ray._private import services
     from ray._private.node import Node
 
     # The API server asks three clouds' metadata addresses where it is, and no setting stops that. The
     # other two serve an autoscaler and a console that an embedded Ray does not have.
     for unwanted in ("start_api_server", "start_monitor", "start_log_monitor"):
         setattr(Node, unwanted, lambda *args, **kwargs: None)
+    start_process = services.start_ray_process
+
+    def start_without_agent(command: list[str], kind: str, *args: Any, **kwargs: Any) -> Any:
+        return start_process([*command, *_NO_AGENT] if kind == "raylet" else command, kind, *args, **kwargs)
+
+    services.start_ray_process = start_without_agent  # type: ignore[assignment]
 
 
 def start_quiet_ray(scratch: Path, cores: int, gpus: int | None, object_store_bytes: int) -> None:
+    from ray._private import worker
+
     quieten_nodes()
+    # It would print an alarm for each cancelled worker, and whenever there are more workers than cores.
+    worker.listen_error_messages = lambda *args: None  # type: ignore[assignment]
     ray.init(
         address="local",
         namespace=NAMESPACE,
