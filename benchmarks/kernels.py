@@ -36,6 +36,8 @@ from graph_kernels.graph.projection import Projection
 
 LIBRARIES = ("scipy", "networkit", "igraph", "rustworkx")
 
+_best = partial(best_of, budget=0.5)
+
 _HOPS = Projection("out", "simple", weighted=False)
 _COSTS = Projection("out", "min", weighted=True)
 _CAPACITIES = Projection("out", "sum", weighted=True)
@@ -187,7 +189,7 @@ def run(
 
 
 def _measure(work: Workload, contest: Contest, libraries: Sequence[str]) -> list[str]:
-    warm = best_of(partial(contest.ours, work, work.graph()))
+    warm = _best(partial(contest.ours, work, work.graph()))
     cold = time_once(partial(contest.ours, work, work.graph()))
     seconds = time_peers(work, contest, libraries, warm.result)
     cells = [contest.title, milliseconds(warm.seconds), milliseconds(cold.seconds)]
@@ -202,7 +204,7 @@ def time_peers(work: Workload, contest: Contest, libraries: Sequence[str], *answ
     seconds = {}
     for library in libraries:
         if peer := contest.peer(work, library):
-            seconds[library], result = best_of(peer.compute)
+            seconds[library], result = _best(peer.compute)
             theirs = peer.read(result)
             for ours in answers:
                 if not contest.agree(ours, theirs):

@@ -92,8 +92,6 @@ _KERNELS_BY_GRAPH = {
     "small-geometric": _ALL_PAIRS,
     "planted-10x": ("pagerank", "weak", "bfs", "sssp", "louvain", "cores"),
 }
-# At ten times the size the other two take minutes.
-_LIBRARIES_BY_GRAPH = {"planted-10x": ("scipy", "networkit")}
 
 
 def run(
@@ -111,11 +109,20 @@ def run(
             work = WORKLOADS[name]()
             session = server.admin.new_session()
             session.load_file("graph.npz", _npz(work))
-            rivals = libraries or _LIBRARIES_BY_GRAPH.get(name, LIBRARIES)
             for kernel in _KERNELS_BY_GRAPH[name]:
                 if kernel in kernels:
+                    rivals = libraries or _contenders(name, kernel)
                     cells = _measure(session, work, _CONTESTS[kernel], _CALLS[kernel], rivals)
                     print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def _contenders(graph: str, kernel: str) -> Sequence[str]:
+    """Leaves out the libraries that are far behind, and would take most of the run's time."""
+    if kernel in (*_ALL_PAIRS, "spanning"):
+        return LIBRARIES
+    if graph == "planted-10x" or kernel.startswith(("louvain", "pagerank")):
+        return ("scipy", "networkit")
+    return ("scipy", "networkit", "igraph")
 
 
 def _is_idle(server: Server) -> bool:
@@ -135,10 +142,10 @@ def _measure(session: Any, work: Workload, contest: Contest, call: Call, rivals:
     ends = dict(zip(("source", "target"), map(str, call.ends(work)), strict=False))
     request = partial(session.call, call.tool, {"Cache-Control": "no-cache"}, **call.arguments, **ends)
     first = time_once(request)
-    served = best_of(request, repeats=5)
+    served = best_of(request, repeats=5, budget=0.5)
     kernel = partial(contest.ours, work, work.graph())
     kernel()
-    alone = best_of(kernel, repeats=5)
+    alone = best_of(kernel, repeats=5, budget=0.2)
     reply = served.result
     answer = reply[call.field] if call.field else _column(session, work, reply["result_id"], call.column)
     seconds = time_peers(work, contest, rivals, alone.result, answer)

@@ -28,6 +28,7 @@ from tests.support.server import Server
 
 _SHAPES = ("undirected", "directed", "acyclic")
 _SIZES = (1_000_000, 300_000, 100_000, 30_000, 10_000, 3000, 1000, 300, 100)
+_PATIENCE_FOR_A_MILLION = 2.5
 _HEADERS = {"Prefer": "wait=110", "Cache-Control": "no-cache"}
 
 _best = partial(best_of, repeats=3, budget=0.2)
@@ -88,7 +89,8 @@ class _Sweep:
         on_a_million = ""
         for size in _SIZES[:-2]:
             expected = _expected_seconds(tool, _arguments(tool, method, size), size)
-            if expected > self._patience and size > _SIZES[-3]:
+            patience = self._patience * (_PATIENCE_FOR_A_MILLION if size == _SIZES[0] else 1)
+            if expected > patience and size > _SIZES[-3]:
                 on_a_million = on_a_million or f"estimated at {expected:.0f} s"
             elif (large := self._time(tool, _arguments(tool, method, size), size)).seconds:
                 break

@@ -4,30 +4,61 @@ A node that is still alone joins the neighbouring part of its own community that
 part and not a random one follows Sahu, "GVE-Leiden", 2023.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from graph_kernels.algorithms.gains import best_group
-from graph_kernels.arrays import Floats, Indices
+from graph_kernels.arrays import Floats, Indices, Out
 from graph_kernels.graph.adjacency import Adjacency
 from graph_kernels.intrinsics import item_ahead, prefetch, unsigned
 from graph_kernels.jit import kernel
+from graph_kernels.threads import in_threads, thread_count
+
+# What refining costs, in passes over the edges.
+_PASSES = 3
 
 
-@kernel()
 def refine(
     rows: Adjacency, strengths: Floats, order: Indices, penalty: float, communities: Indices
 ) -> Indices:
-    """Each node's part, named after one of its nodes. Gains are as in `move_nodes`."""
+    """Each node's part, named after one of its nodes. Gains are as in `move_nodes`.
+
+    No community reads another's parts, so threads take ranges of them.
+    """
+    parts = np.arange(len(strengths), dtype=np.uint32)
+    work = _PASSES * len(rows.neighbors)
+    totals = np.cumsum(np.bincount(communities, strengths))
+    cuts = np.searchsorted(totals, np.linspace(0, totals[-1], thread_count(work), endpoint=False)).tolist()
+    ranges = list(pairwise([*cuts, len(totals)]))
+    list(
+        in_threads(
+            lambda own: _refine(rows, strengths, order, penalty, communities, *own, parts), ranges, work
+        )
+    )
+    return parts
+
+
+@kernel()
+def _refine(
+    rows: Adjacency,
+    strengths: Floats,
+    order: Indices,
+    penalty: float,
+    communities: Indices,
+    first: int,
+    last: int,
+    parts: Out[Indices],
+) -> None:
     offsets, neighbors, weights = rows
     num_nodes = len(strengths)
-    parts = np.arange(num_nodes, dtype=np.uint32)
     part_strengths = strengths.copy()
     is_alone = np.ones(num_nodes, np.uint8)
     links = np.zeros(num_nodes, np.float64)
     # The entries that stay within the node's community.
     inner = np.empty(num_nodes + 1, np.uint32)
     for node in order:
-        if not is_alone[node]:
+        if not (is_alone[node] & (first <= communities[node]) & (communities[node] < last)):
             continue
         num_inner = 0
         for entry in range(offsets[node], offsets[node + 1]):
@@ -47,4 +78,3 @@ def refine(
             parts[node] = best
             part_strengths[best] += strengths[node]
             is_alone[best] = 0
-    return parts
