@@ -35,6 +35,7 @@ from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
 
 LIBRARIES = ("scipy", "networkit", "igraph", "rustworkx")
+_WITH_IGRAPH = LIBRARIES[:3]
 
 _best = partial(best_of, budget=0.5)
 
@@ -52,6 +53,8 @@ class Contest(NamedTuple):
     agree: Callable[[Any, Any], Any]
     # Larger graphs are skipped.
     max_nodes: float = np.inf
+    # The others are far behind and would take most of the run's time, so they run only when asked for.
+    libraries: Sequence[str] = ("scipy", "networkit")
 
 
 def _pair_costs(projection: Projection, work: Workload, graph: Graph) -> list[float]:
@@ -67,7 +70,8 @@ def _flow_value(ends: network_peers.Ends, work: Workload, graph: Graph) -> Any:
 def _flow_contest(title: str, ends: network_peers.Ends) -> Contest:
     # scipy's capacities are rounded to whole numbers, after scaling.
     agree = partial(np.isclose, rtol=1e-3)
-    return Contest(title, partial(_flow_value, ends), partial(network_peers.maximum_flow, ends), agree)
+    peer = partial(network_peers.maximum_flow, ends)
+    return Contest(title, partial(_flow_value, ends), peer, agree, libraries=_WITH_IGRAPH)
 
 
 def _same_groups(ours: Any, theirs: Any) -> bool:
@@ -83,7 +87,7 @@ def _all_pairs_contest(title: str, score: Any, projection: Projection, peer: Any
     def ours(work: Workload, graph: Graph) -> Any:
         return score(graph, projection, np.arange(work.num_nodes, dtype=np.uint32))
 
-    return Contest(title, ours, peer, _same_costs, max_nodes=10_000)
+    return Contest(title, ours, peer, _same_costs, max_nodes=10_000, libraries=LIBRARIES)
 
 
 _same_costs = partial(np.allclose, rtol=1e-9, atol=0)
@@ -129,6 +133,7 @@ CONTESTS = {
         lambda work, graph: work.weights[spanning_forest(graph, weighted=True, maximum=False)].sum(),
         network_peers.spanning_tree,
         _same_costs,
+        libraries=("scipy", "networkit", "rustworkx"),
     ),
     "flow": _flow_contest("Maximum flow, random pair", lambda work: work.pairs[0]),
     "flow-hubs": _flow_contest("Maximum flow, between hubs", lambda work: work.hubs),
@@ -143,6 +148,7 @@ CONTESTS = {
         lambda _, graph: leiden(graph, _UNDIRECTED, resolution=1.0, seed=42).modularity,
         score_peers.leiden,
         _as_modular,
+        libraries=_WITH_IGRAPH,
     ),
     "labels": Contest(
         "Label propagation",
@@ -152,10 +158,18 @@ CONTESTS = {
         lambda ours, is_stable: is_stable(ours),
     ),
     "triangles": Contest(
-        "Triangles", lambda _, graph: clustering(graph, _UNDIRECTED), score_peers.triangles, _same_costs
+        "Triangles",
+        lambda _, graph: clustering(graph, _UNDIRECTED),
+        score_peers.triangles,
+        _same_costs,
+        libraries=_WITH_IGRAPH,
     ),
     "cores": Contest(
-        "k-core", lambda _, graph: core_numbers(graph), score_peers.core_numbers, np.array_equal
+        "k-core",
+        lambda _, graph: core_numbers(graph),
+        score_peers.core_numbers,
+        np.array_equal,
+        libraries=_WITH_IGRAPH,
     ),
     "betweenness": _all_pairs_contest("Betweenness", betweenness, _UNDIRECTED, score_peers.betweenness),
     "betweenness-weighted": _all_pairs_contest(
@@ -175,7 +189,7 @@ CONTESTS = {
 def run(
     graphs: Sequence[str] = ("rmat", "grid", "rmat-13"),
     kernels: Sequence[str] = tuple(CONTESTS),
-    libraries: Sequence[str] = LIBRARIES,
+    libraries: Sequence[str] = (),
 ) -> None:
     """Prints a Markdown table. Raises AssertionError if an answer differs from a peer's."""
     networkit.setNumberOfThreads(numba.get_num_threads())
@@ -189,9 +203,9 @@ def run(
 
 
 def _measure(work: Workload, contest: Contest, libraries: Sequence[str]) -> list[str]:
-    warm = _best(partial(contest.ours, work, work.graph()))
-    cold = time_once(partial(contest.ours, work, work.graph()))
-    seconds = time_peers(work, contest, libraries, warm.result)
+    ours = partial(contest.ours, work, work.graph())
+    cold, warm = time_once(ours), _best(ours)
+    seconds = time_peers(work, contest, libraries or contest.libraries, warm.result)
     cells = [contest.title, milliseconds(warm.seconds), milliseconds(cold.seconds)]
     if not seconds:
         return [*cells, "", "", ""]

@@ -92,10 +92,12 @@ _KERNELS_BY_GRAPH = {
     "small-geometric": _ALL_PAIRS,
     "planted-10x": ("pagerank", "weak", "bfs", "sssp", "louvain", "cores"),
 }
+# At ten times the size the other two take minutes.
+_LIBRARIES_BY_GRAPH = {"planted-10x": ("scipy", "networkit")}
 
 
 def run(
-    graphs: Sequence[str] = tuple(_KERNELS_BY_GRAPH),
+    graphs: Sequence[str] = ("planted", "geometric", "bipartite"),
     kernels: Sequence[str] = tuple(_CALLS),
     libraries: Sequence[str] = (),
 ) -> None:
@@ -111,18 +113,9 @@ def run(
             session.load_file("graph.npz", _npz(work))
             for kernel in _KERNELS_BY_GRAPH[name]:
                 if kernel in kernels:
-                    rivals = libraries or _contenders(name, kernel)
+                    rivals = libraries or _LIBRARIES_BY_GRAPH.get(name, _CONTESTS[kernel].libraries)
                     cells = _measure(session, work, _CONTESTS[kernel], _CALLS[kernel], rivals)
                     print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-def _contenders(graph: str, kernel: str) -> Sequence[str]:
-    """Leaves out the libraries that are far behind, and would take most of the run's time."""
-    if kernel in (*_ALL_PAIRS, "spanning"):
-        return LIBRARIES
-    if graph == "planted-10x" or kernel.startswith(("louvain", "pagerank")):
-        return ("scipy", "networkit")
-    return ("scipy", "networkit", "igraph")
 
 
 def _is_idle(server: Server) -> bool:

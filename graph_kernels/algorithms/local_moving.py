@@ -19,7 +19,7 @@ _MARGIN = 1e-12
 # Sweeps end after one that makes no more than this share of all the gains so far. A large level, whose sweeps
 # are costly, ends sooner and leaves the rest to the smaller levels that follow.
 _LEAST_SHARE = 1e-7
-_LEAST_SHARE_WHEN_LARGE = 0.1
+_LEAST_SHARE_WHEN_LARGE = 0.02
 _LARGE_LEVEL = 100_000
 
 

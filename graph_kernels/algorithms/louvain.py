@@ -31,8 +31,7 @@ from graph_kernels.graph.projection import Projection
 _ENTRIES_FOR_REPEATS = 1_000_000
 _MOST_REPEATS = 4
 # Where communities are weaker than this a repeat adds much, so even a large graph gets one.
-_WEAK_FOR_LOUVAIN = 0.8
-_WEAK_FOR_LEIDEN = 0.5
+_WEAK_MODULARITY = 0.5
 
 
 class Communities(NamedTuple):
@@ -44,7 +43,7 @@ def louvain(graph: Graph, projection: Projection, *, resolution: float, seed: in
     """The projection's direction must be `both`. The seed decides the order in which nodes are visited."""
     climb = partial(_climb, first_level(graph, projection, "Louvain"), resolution, _generator(seed), False)
     found = climb(None)
-    if found.modularity < _WEAK_FOR_LOUVAIN:
+    if found.modularity < _WEAK_MODULARITY:
         found = climb(found)
     return Communities(partition_from(found.labels), found.modularity)
 
@@ -55,7 +54,7 @@ def leiden(graph: Graph, projection: Projection, *, resolution: float, seed: int
     climb = partial(_climb, level, resolution, _generator(seed), True)
     found = climb(None)
     repeats = min(_MOST_REPEATS, _ENTRIES_FOR_REPEATS // (len(level.rows.neighbors) + graph.num_nodes + 1))
-    for _ in range(max(repeats, found.modularity < _WEAK_FOR_LEIDEN)):
+    for _ in range(max(repeats, found.modularity < _WEAK_MODULARITY)):
         found = max(found, climb(found), key=attrgetter("modularity"))
     return Communities(partition_from(found.labels), found.modularity)
 

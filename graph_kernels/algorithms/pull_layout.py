@@ -1,9 +1,10 @@
 """A random walk's transition matrix, laid out for repeated products with a vector.
 
-Nodes are dealt into a few waves, and sorted by in-degree within each. Neighbouring rows then have equal
-lengths, which the processor predicts, and the hubs that most rows read lie together in the cache. Each wave
-is cut into blocks of about equal work. The blocks depend on the graph alone, so sums over them come out the
-same on any number of threads.
+Nodes are dealt into a few waves. In each, the hubs that most rows read come first, and so lie together in the
+cache. The others follow in tiles of a breadth-first order, whose rows read near nodes. A tile is sorted by
+in-degree, so neighbouring rows have equal lengths, which the processor predicts. Each wave is cut into blocks
+of about equal work. The blocks depend on the graph alone, so sums over them come out the same on any number
+of threads.
 """
 
 from typing import NamedTuple
@@ -21,8 +22,12 @@ _WAVES = 4
 _BLOCK_WORK = 1 << 14
 # What a row costs beyond its entries, in entries.
 _ROW_WORK = 4
-# Longer rows are not told apart, so that the sort key fits in 16 bits and NumPy sorts it in linear time.
+# Longer rows are not told apart.
 _LONG_ROW = 4095
+_HUB_ROW = 32
+_TILE = 8192
+_MOST_TILES = 16_000
+_ROWS_AHEAD = 8
 
 
 class PullLayout(NamedTuple):
@@ -53,8 +58,7 @@ def pull_layout(graph: Graph, projection: Projection) -> PullLayout:
 def _build(incoming: Adjacency) -> PullLayout:
     in_degrees = np.diff(incoming.offsets)
     waves = _deal_waves(incoming)
-    keys = waves * (_LONG_ROW + 1) + (_LONG_ROW - np.minimum(in_degrees, _LONG_ROW))
-    order = np.argsort(keys.astype(np.uint16), kind="stable").astype(np.uint32)
+    order = _order(incoming, in_degrees, waves)
     offsets, sources, weights = _renumber(incoming, order)
     probabilities, shares, out_degrees = _transitions(len(order), sources, weights)
 
@@ -65,6 +69,40 @@ def _build(incoming: Adjacency) -> PullLayout:
     wave_starts = np.searchsorted(block_starts, wave_positions)
     longest_sums = np.array([in_degrees.max(), out_degrees.max()], np.int64)
     return PullLayout(order, offsets, sources, probabilities, shares, block_starts, wave_starts, longest_sums)
+
+
+def _order(incoming: Adjacency, in_degrees: Indices, waves: Indices) -> Indices:
+    met = _breadth_first_order(incoming)
+    lengths = np.minimum(in_degrees[met], _LONG_ROW)
+    # NumPy sorts 16-bit keys in linear time, so there are two passes.
+    by_length = np.argsort((_LONG_ROW - lengths).astype(np.uint16), kind="stable")
+    tile_size = max(_TILE, len(met) // _MOST_TILES + 1)
+    tiles = np.where(lengths[by_length] > _HUB_ROW, 0, 1 + by_length // tile_size)
+    order: Indices = met[by_length]
+    keys = waves[order] * (_MOST_TILES + 1) + tiles
+    return order[np.argsort(keys.astype(np.uint16), kind="stable")]
+
+
+@kernel()
+def _breadth_first_order(rows: Adjacency) -> Indices:
+    offsets, neighbors, _ = rows
+    is_new = np.ones(len(offsets) - 1, np.uint8)
+    # Each node is written, and kept by advancing the end. Hence the spare slot.
+    queue = np.empty(len(offsets), np.uint32)
+    start = end = 0
+    for root in range(len(is_new)):
+        queue[unsigned(end)] = root
+        end += is_new[root]
+        is_new[root] = 0
+        while start < end:
+            prefetch(neighbors, offsets[queue[unsigned(min(start + _ROWS_AHEAD, end - 1))]])
+            node = queue[unsigned(start)]
+            start += 1
+            for entry in range(offsets[node], offsets[node + unsigned(1)]):
+                neighbor = queue[unsigned(end)] = neighbors[entry]
+                end += is_new[neighbor]
+                is_new[neighbor] = 0
+    return queue[:end]
 
 
 @kernel()

@@ -13,6 +13,7 @@ from graph_kernels.algorithms.bellman_ford import PathTree, bellman_ford
 from graph_kernels.algorithms.bidirectional import chain, fewest_hops_path, least_cost_path
 from graph_kernels.algorithms.breadth_first import hop_counts
 from graph_kernels.algorithms.dijkstra import least_costs
+from graph_kernels.algorithms.narrow_search import narrow_hop_counts, padded_rows
 from graph_kernels.arrays import Floats, Indices
 from graph_kernels.errors import CodedError, quoted
 from graph_kernels.graph.adjacency import Adjacency, adjacency
@@ -34,6 +35,8 @@ def costs_from(graph: Graph, projection: Projection, source: int) -> Floats:
     """The least cost to each node; infinity where there is no path."""
     forward = adjacency(graph, projection)
     if not len(forward.weights):
+        if len(slots := padded_rows(graph, projection)):
+            return narrow_hop_counts(forward, slots, source)
         return hop_counts(forward, adjacency(graph, projection.reversed()), source)
     lowest, highest = weight_range(graph, projection)
     if lowest < 0:

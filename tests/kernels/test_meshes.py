@@ -10,9 +10,12 @@ from graph_kernels.algorithms.cuts import cut_of
 from graph_kernels.algorithms.label_propagation import asynchronous_labels
 from graph_kernels.algorithms.louvain import leiden, louvain
 from graph_kernels.algorithms.maximum_flow import maximum_flow
+from graph_kernels.algorithms.narrow_search import padded_rows
+from graph_kernels.algorithms.shortest_paths import costs_from
 from graph_kernels.algorithms.triangles import triangles
+from graph_kernels.arrays import NO_INDEX
 from graph_kernels.graph.projection import Projection
-from tests.support.graphs import mesh_graph, on_each_thread_count
+from tests.support.graphs import graph_of, mesh_graph, on_each_thread_count
 
 UNDIRECTED = Projection("both", "sum", True)
 
@@ -75,3 +78,16 @@ def test_flow_along_long_routes(target):
     assert expected == cut_of(graph, UNDIRECTED, flow).capacities.sum() > 0
     np.testing.assert_array_equal(flows.sum(axis=1), balance)
     assert (flow.flows <= flow.network.outward).all()
+
+
+@pytest.mark.parametrize("kind", ["undirected", "directed"])
+def test_hops_on_a_mesh_with_a_few_long_rows(kind):
+    mesh, random = mesh_graph(60), np.random.default_rng(1)
+    shortcuts = np.repeat([0, 1830, 3599], 9), random.integers(0, 3600, 27)
+    sources, targets = np.append((mesh.sources, mesh.targets), shortcuts, axis=1)
+    graph, steps = graph_of(3603, sources, targets, kind=kind), Projection("out", "simple", False)
+    assert NO_INDEX in padded_rows(graph, steps)
+    for source in (0, 61, 3599, 3602):
+        matrix = sparse.csr_array((np.ones(len(sources)), (sources, targets)), (3603, 3603))
+        expected = csgraph.dijkstra(matrix, kind == "directed", source, unweighted=True)
+        np.testing.assert_array_equal(costs_from(graph, steps, source), expected)
