@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from benchmarks.graphs import grid
 from graph_kernels.algorithms import sweeps
 from graph_kernels.algorithms.cuts import cut_of
 from graph_kernels.algorithms.label_propagation import asynchronous_labels
@@ -81,10 +82,9 @@ def test_flow_along_long_routes(target):
 
 
 @pytest.mark.parametrize("kind", ["undirected", "directed"])
-def test_hops_on_a_mesh_with_a_few_long_rows(kind):
-    mesh, random = mesh_graph(60), np.random.default_rng(1)
-    shortcuts = np.repeat([0, 1830, 3599], 9), random.integers(0, 3600, 27)
-    sources, targets = np.append((mesh.sources, mesh.targets), shortcuts, axis=1)
+def test_hops_on_roads_with_a_few_long_rows(kind):
+    shortcuts = np.repeat([0, 1830, 3599], 9), np.random.default_rng(1).integers(0, 3600, 27)
+    sources, targets = np.append(grid(60), shortcuts, axis=1)
     graph, steps = graph_of(3603, sources, targets, kind=kind), Projection("out", "simple", False)
     assert NO_INDEX in padded_rows(graph, steps)
     for source in (0, 61, 3599, 3602):
