@@ -1,5 +1,7 @@
 """The large-graph tools through a server, and their tasks on two nodes."""
 
+import io
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from tests.support.api import ok
 from tests.support.cluster import Cluster
 from tests.support.scale import SCALE
 from tests.support.server import Server, eventually
+from tests.support.tools import Bench
 
 
 def test_an_upload_in_parts_is_prepared_and_analysed_in_the_background(api):
@@ -20,10 +23,15 @@ def test_an_upload_in_parts_is_prepared_and_analysed_in_the_background(api):
     assert session.call("get_large_graph_capabilities")["exactness"]["graph_connectivity"]["weak"] == "exact"
 
 
-def random_session(api, num_nodes, num_edges):
+def random_npz(num_nodes, num_edges):
+    ends = np.random.default_rng(0).integers(num_nodes, size=(2, num_edges), dtype=np.uint32)
+    np.savez(file := io.BytesIO(), edge_index=ends)
+    return file.getvalue()
+
+
+def random_session(api, *size):
     session = api.new_session()
-    ends = np.random.default_rng(0).integers(num_nodes, size=(num_edges, 2))
-    session.load_file("e.csv", "source,target\n" + "".join(f"{a},{b}\n" for a, b in ends.tolist()))
+    session.load_file("e.npz", random_npz(*size))
     return session
 
 
@@ -40,7 +48,7 @@ def run_spread(session, tool, **arguments):
 @pytest.mark.timeout(900)
 def test_two_nodes_agree_with_one_and_stop_together(tmp_path, postgres_url, storage_url):
     settings = {"database_url": postgres_url, "storage_url": storage_url, "admin_key": "key"}
-    settings |= {"spread_after_seconds": 0, "job_memory_bytes": 300 * 2**20, "max_session_actors": 3}
+    settings |= {"spread_after_seconds": 0, "job_memory_bytes": 540 * 2**20, "max_session_actors": 3}
     with Cluster(tmp_path) as cluster:
         nodes = [cluster.add_node(cores=1), cluster.add_node(cores=1)]
 
@@ -51,16 +59,22 @@ def test_two_nodes_agree_with_one_and_stop_together(tmp_path, postgres_url, stor
         server = Server(tmp_path, address=cluster.address, **settings)
         server.environment |= cluster.environment
         with server:
-            small = random_session(server.admin, 2000, 30_000)
+            small = random_session(server.admin, 2000, 450_000)
             for method in ("betweenness", "closeness", "triangles"):
                 # A filter keeps the work on one node.
                 alone = small.table(small.call("node_centrality", method=method, node_where="true"))
                 assert run_spread(small, "node_centrality", method=method) == alone
 
             # By the estimate it exceeds a job's memory.
-            large = random_session(server.admin, 50_000, 3_500_000)
-            assert {row["component"] for row in run_spread(large, "graph_connectivity")} == {0}
-            assert sum(row["value"] for row in run_spread(large, "node_centrality")) == pytest.approx(1)
+            large = random_session(server.admin, 50_000, 6_000_000)
+            assert len({row["component"] for row in run_spread(large, "graph_connectivity")}) == 1
+            scores = {row["node"]: row["value"] for row in run_spread(large, "node_centrality")}
+            whole = Bench(tmp_path)
+            whole.call(
+                "load_graph_from_upload", filename=whole.upload("e.npz", random_npz(50_000, 6_000_000))
+            )
+            expected = whole.table(whole.call("node_centrality"))
+            assert sum(abs(scores[row["node"]] - row["value"]) for row in expected) < 1e-5
 
             slow = random_session(server.admin, 300_000, 1_000_000)
             job_id = slow.start("node_centrality", method="betweenness", strict=True)
