@@ -42,7 +42,7 @@ def with_names(value: Any) -> Any:
     return Path(value).name if isinstance(value, os.PathLike) else value
 
 
-def _is(value: object, module: str, name: str) -> bool:
+def is_a(value: object, module: str, name: str) -> bool:
     """Without importing it: whoever holds such a value has done so."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
@@ -51,13 +51,13 @@ def as_files(source: Any, nodes: Any, options: dict[str, Any]) -> tuple[Any, Any
     """The two as paths, open files or bytes, and the options that are left for the server."""
     if isinstance(source, Tables):
         source, nodes = source.edges, source.nodes if nodes is None else nodes
-    if _is(source, "networkx", "Graph"):
+    if is_a(source, "networkx", "Graph"):
         from graphray.client import networkx_graphs
 
         options = dict(options)
         roles = options.pop("weight_column", None), options.pop("type_column", None)
         source = networkx_graphs.write(source, *roles)
-    elif _is(source, "torch_geometric.data.data", "BaseData"):
+    elif is_a(source, "torch_geometric.data.data", "BaseData"):
         from graphray.client import pyg_data
 
         source = pyg_data.write(source)
@@ -65,7 +65,7 @@ def as_files(source: Any, nodes: Any, options: dict[str, Any]) -> tuple[Any, Any
 
 
 def _as_file(source: Any) -> Any:
-    is_table = hasattr(source, "__arrow_c_stream__") or _is(source, "pandas", "DataFrame")
+    is_table = hasattr(source, "__arrow_c_stream__") or is_a(source, "pandas", "DataFrame")
     if not is_table and (isinstance(source, str | os.PathLike | bytes) or hasattr(source, "read")):
         return source
     import pyarrow as pa
@@ -79,13 +79,14 @@ def _as_file(source: Any) -> Any:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    return sink.getvalue().to_pybytes()
+    # Making bytes of it would take four times as long as writing it did.
+    return pa.BufferReader(sink.getvalue())
 
 
 def _as_table(source: Any) -> "pa.Table":
     import pyarrow as pa
 
-    if _is(source, "pandas", "DataFrame"):
+    if is_a(source, "pandas", "DataFrame"):
         is_indexed = any(source.index.names) and not {*source.index.names} <= {*source.columns}
         frame = source.reset_index() if is_indexed else source
         columns = [(str(name), _column(values)) for name, values in frame.items()]

@@ -13,6 +13,7 @@ import httpx2
 from graph_kernels.errors import quoted
 from graphray.client.errors import GraphrayError
 from graphray.client.progress import Report
+from graphray.client.sources import is_a
 from graphray.client.wire import Fields, Wire, fields_of, new_token
 
 PathLike = str | os.PathLike[str]
@@ -58,7 +59,8 @@ def _plain_name(name: str) -> str:
 
 
 def _seekable(file: IO[Any]) -> IO[bytes]:
-    if isinstance(file, io.BufferedReader | io.BytesIO) and file.seekable():
+    is_plain = isinstance(file, io.BufferedReader | io.BytesIO) or is_a(file, "pyarrow", "BufferReader")
+    if is_plain and file.seekable():
         return file
     content = file.read()
     return io.BytesIO(content.encode() if isinstance(content, str) else content)

@@ -42,7 +42,7 @@ def analyze(
     """Print a graph's overview, central nodes and communities.
 
     It uses the running server, or starts one for the purpose. NAME=VALUE says how to read the file, as in
-    weight_column=amount.
+    weight_column=amount: the tool is load_graph_from_upload.
     """
     with shell.connected(data_dir, as_json, start_server=True) as client:
         is_built_in = file in _BUILT_IN and not os.path.isfile(file)  # noqa: PTH113

@@ -12,7 +12,10 @@ from graphray.client.layout import Layout, cell
 from graphray.commands import shell
 from graphray.commands.arguments import parse
 
-Words = Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE", show_default=False)]
+Words = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="NAME=VALUE", help="`graphray tools TOOL` lists them.", show_default=False),
+]
 
 
 def call(

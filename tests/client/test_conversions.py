@@ -14,7 +14,7 @@ from graph_kernels.errors import CodedError
 from graph_kernels.formats.export import export
 from graph_kernels.formats.load import read_graph
 from graph_kernels.formats.options import ReadOptions
-from graphray.client import networkx_graphs, sources
+from graphray.client import networkx_graphs, sources, transfers
 
 with warnings.catch_warnings(action="ignore"):
     import torch
@@ -27,8 +27,9 @@ with warnings.catch_warnings(action="ignore"):
 def load(tmp_path):
     def load(source, nodes=None, **options):
         edges, nodes, options = sources.as_files(source, nodes, options)
-        (tmp_path / "edges").write_bytes(edges)
-        (tmp_path / "nodes").write_bytes(nodes or b"")
+        for name, given in (("edges", edges), ("nodes", nodes or b"")):
+            with transfers.opened(given) as upload:
+                (tmp_path / name).write_bytes(upload.file.read())
         nodes_file = nodes and (tmp_path / "nodes", "nodes")
         return read_graph(tmp_path / "edges", "edges", ReadOptions(**options), nodes_file=nodes_file)[0]
 
