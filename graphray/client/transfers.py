@@ -18,7 +18,8 @@ from graphray.client.wire import Fields, Wire, fields_of, new_token
 
 PathLike = str | os.PathLike[str]
 
-PART_BYTES = 128 * 2**20
+# The most that the server takes, since it must copy a file of several parts to join them.
+PART_BYTES = 256 * 2**20
 _CHUNK_BYTES = 2**20
 _PATIENT = {"Prefer": "wait=3600"}
 
