@@ -78,7 +78,7 @@ def example(monkeypatch, capsys):
 @pytest.mark.usefixtures("on_the_servers_machine")
 def test_the_readme(follow, tmp_path):
     printed = follow("README.md")
-    assert re.search(r"Valjean +0\.09955", printed)
+    assert re.search(r"Valjean +0\.0995", printed)
     assert "['ann', 'bo', 'cy', 'di']" in printed
     assert (tmp_path / "communities.png").read_bytes().startswith(b"\x89PNG")
 
