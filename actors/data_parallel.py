@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import psutil
 import ray
-from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError, get_context
+from ray.train import TrainingFailedError, get_context
 from ray.train.collective import broadcast_from_rank_zero
+from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
 
 from actors.installation import HEAD_RESOURCE
 from actors.nodes import free_reservations, reservation_name
@@ -81,9 +82,9 @@ def _join(gpus: float) -> "Team":
             os.environ.setdefault("NCCL_SOCKET_IFNAME", interface)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, 0), family=family) if team.leads else None
-    address = broadcast_from_rank_zero(listener and listener.getsockname()[:2])
-    store = torch.distributed.TCPStore(
-        *address, team.size, team.leads, master_listen_fd=listener and listener.detach()
+    leader, port = broadcast_from_rank_zero(listener.getsockname()[:2] if listener else None)
+    store = torch.distributed.TCPStore(  # type: ignore[attr-defined]
+        leader, port, team.size, team.leads, master_listen_fd=listener.detach() if listener else None
     )
     # NCCL needs a whole GPU for each member.
     backend = "nccl" if team.device.type == "cuda" and gpus == 1 else "gloo"

@@ -76,7 +76,7 @@ def run_trial(errand: Errand) -> Finished | CodedError:
 
 def run_trials(installation: Installation, report: Report, training: Training, left: Sequence[int]) -> float:
     home, blobs = this_node(installation.settings), prepare_process(installation).blobs
-    options = lane_options(Lane.HEAVY, with_torch=True) | {"max_retries": RETRIES}
+    options: dict[str, Any] = lane_options(Lane.HEAVY, with_torch=True) | {"max_retries": RETRIES}
     if training.gpus_per_worker and training.workers == 1:
         # Ray knows where GPUs are free, and has an autoscaler add them. A process keeps the first GPU that
         # it sees, and its memory there, so each trial gets a new one.

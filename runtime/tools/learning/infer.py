@@ -163,6 +163,7 @@ def _of_links(subject: Subject, model: "ModelFile", arguments: InferArguments, n
         carrying = without_links(graph, np.concatenate([held["val"], held["test"]]))
         notes.append("Held-out links carried no messages.")
     scorer = LinkScorer(model, carrying)
+    pairs: np.ndarray
     if arguments.edges:
         pairs = find_nodes(graph, (name for pair in arguments.edges for name in pair)).reshape(-1, 2)
     elif arguments.nodes:
