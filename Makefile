@@ -9,8 +9,10 @@ TORCH ?= 2.13.0
 serve: $(VENV)/installed-server
 	exec $(BIN)/graphray serve $(ARGS)
 
+# One process takes the tests that need a server, while the other takes the rest.
 test: $(VENV)/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/python -m graph_kernels.compiling
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -3,11 +3,12 @@
 import os
 import shlex
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from actors.installation import Installation
 from actors.launcher import check_ports, embedded_ray
+from graph_kernels.compiling import compilers
 from runtime.config import Settings
 from runtime.data_folder import admin_key, claimed, drop_doubtful_cache
 from runtime.locations import address_path, admin_key_path
@@ -16,7 +17,7 @@ from runtime.tenancy.tickets import TICKET_MINUTES, sign_in_path
 from runtime.workspace.sandbox import unavailable_because
 
 _USUAL_START_SECONDS = 10
-_SLOW_START = "Starting. The first start compiles the kernels for this machine, which takes about a minute."
+_SLOW_START = "Starting. The first start compiles the kernels for this machine, which takes a minute or two."
 
 
 def serve(settings: Settings, say: Callable[[str], None]) -> None:
@@ -49,15 +50,30 @@ def _serve_embedded(settings: Settings, say: Callable[[str], None]) -> None:
 
             installation = Installation(settings, blobs)
             supervisor = Supervisor(installation)
-            explanation = threading.Timer(_USUAL_START_SECONDS, say, [_SLOW_START])
-            explanation.daemon = True
-            explanation.start()
-            deploy(installation)
-            explanation.cancel()
+            with _helping_if_slow(settings.cores, say):
+                deploy(installation)
             if reason := unavailable_because():
                 say(f"Agents have no run_command, because {reason}.")
             say(_greeting(settings))
             supervisor.watch()
+
+
+@contextmanager
+def _helping_if_slow(cores: int, say: Callable[[str], None]) -> Iterator[None]:
+    """The first worker is compiling, and the other cores are idle."""
+    has_started = threading.Event()
+
+    def help_out() -> None:
+        if not has_started.wait(_USUAL_START_SECONDS):
+            say(_SLOW_START)
+            with compilers(cores):
+                has_started.wait()
+
+    threading.Thread(target=help_out, daemon=True).start()
+    try:
+        yield
+    finally:
+        has_started.set()
 
 
 def _greeting(settings: Settings) -> str:
