@@ -32,6 +32,12 @@ export async function request(path, { json, headers, ...options } = {}) {
 
 export const ask = async (path, options) => (await request(path, options)).json();
 
+// A whole number too large for JavaScript, such as an id, stays as it was written.
+async function exactly(response) {
+  const keep = (_, value, { source = "" } = {}) => (/^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? source : value);
+  return JSON.parse(await response.text(), keep);
+}
+
 export class Session {
   constructor(id) {
     this.id = id;
@@ -57,12 +63,12 @@ export class Session {
     const post = (name, json) =>
       request(`${this.path}/tools/${name}`, { json: { arguments: json }, headers: { Prefer: "wait=1" } });
     let response = await post(tool, args);
-    let reply = await response.json();
+    let reply = await exactly(response);
     if (response.status === PENDING) onJob(reply.job_id);
     // Short waits take turns on the browser's few connections.
     while (response.status === PENDING) {
       response = await post("get_job_result", { job_id: reply.job_id, wait: 1 });
-      reply = await response.json();
+      reply = await exactly(response);
     }
     return reply;
   }

@@ -64,13 +64,14 @@ export class Canvas {
     });
     const isSparse = edges.length <= MOST_ARROWS;
     const type = isSparse ? (isDirected ? "arrow" : "line") : "hairline";
+    const arrowWidth = edges.length <= 150 ? 3 : 2;
     const opacity = Math.max(0.1, Math.min(0.6, (3 * nodes.length) / edges.length, 45 / Math.sqrt(edges.length)));
     for (const { source, target } of edges) {
       const ends = [this.#keys.get(source), this.#keys.get(target)];
       const [first, second] = ends.map((key) => nodes[key].color);
       // Where many edges cross they add up to their full colour, against which the nodes must still show.
       const color = translucent(isGrouped && first === second ? first : EDGE, opacity, isSparse ? 0 : 0.45);
-      graph.addEdge(...ends, { ends, type, color, size: isDirected ? 2 : 1.4 });
+      graph.addEdge(...ends, { ends, type, color, size: isDirected ? arrowWidth : 1.4 });
     }
     // A few nodes stay together rather than fill the view.
     const middle = (axis) => nodes.reduce((sum, node) => sum + node[axis], 0) / nodes.length;

@@ -86,9 +86,11 @@ export function shown(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value === "object") return JSON.stringify(value);
   if (typeof value !== "number") return value;
-  const isWhole = Number.isInteger(value) || Math.abs(value) >= 1000;
-  return isWhole ? Math.round(value).toLocaleString("en") : String(Number(value.toPrecision(4)));
+  return Math.abs(value) < 1 ? String(Number(value.toPrecision(4))) : value.toLocaleString("en", { maximumFractionDigits: 4 });
 }
+
+// For the user's own data, where a whole number may be a year or an id.
+export const ungrouped = (value) => (Number.isInteger(value) ? String(value) : shown(value));
 
 export function words(name) {
   const spaced = name.replace(/^num_/, "").replaceAll("_", " ");

@@ -17,8 +17,9 @@ export function nodeCard(node, showAround) {
     const { type, label, text, degree, in_degree, out_degree, properties } = info;
     const known = Object.entries({ type, label, text, degree, incoming: in_degree, outgoing: out_degree });
     const more = near.truncated && el("span.muted", {}, `and ${shown(near.total - near.rows.length)} more`);
+    const own = Object.entries(properties).map(([name, value]) => [name, typeof value === "number" ? String(value) : value]);
     return [
-      facts([...known, ...Object.entries(properties)].filter(([, value]) => value !== null)),
+      facts([...known, ...own].filter(([, value]) => value !== null)),
       near.total > 0 && [
         el("h4", {}, "Neighbours"),
         el("div.links", {}, near.rows.map((row) => nodeLink(row.node)), more),

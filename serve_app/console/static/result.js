@@ -1,7 +1,7 @@
 // A tool's reply: its figures, its table, its files and its evidence.
 
 import { artifactActions, picture } from "./artifacts.js";
-import { button, el, facts, fill, shown, tiles, words } from "./dom.js";
+import { button, el, facts, fill, shown, tiles, ungrouped, words } from "./dom.js";
 import { nodeLink } from "./node-card.js";
 import { call, emit, refreshResults, state } from "./state.js";
 
@@ -17,7 +17,7 @@ export function table(rows) {
   const columns = [...new Set(rows.flatMap(Object.keys))];
   const kind = (column) => (rows.some((row) => typeof row[column] === "number") ? ".number" : "");
   const kinds = columns.map(kind);
-  const cell = (value, column) => (NODE_COLUMNS.includes(column) && typeof value === "string" ? nodeLink(value) : shown(value));
+  const cell = (value, column) => (NODE_COLUMNS.includes(column) && typeof value === "string" ? nodeLink(value) : ungrouped(value));
   const line = (row) => el("tr", {}, columns.map((column, at) => el(`td${kinds[at]}`, {}, cell(row[column], column))));
   const head = el("tr", {}, columns.map((column, at) => el(`th${kinds[at]}`, {}, column)));
   return el("div.table", {}, el("table", {}, el("thead", {}, head), el("tbody", {}, rows.map(line))));
