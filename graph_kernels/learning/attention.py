@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from graph_kernels.learning.blocks import Block
-from graph_kernels.learning.dense import Input, Survivors, dropout, first_rows, glorot, times
+from graph_kernels.learning.dense import Input, Survivors, first_rows, glorot, times
 from graph_kernels.learning.sparse import Pattern
 
 _SLOPE = 0.2
@@ -60,15 +60,12 @@ class _Attend(torch.autograd.Function):
 class Attention(nn.Module):
     """The heads' outputs stand side by side."""
 
-    def __init__(
-        self, inputs: int, outputs: int, heads: int, edge_dropout: float, message_dropout: float = 0
-    ) -> None:
+    def __init__(self, inputs: int, outputs: int, heads: int, edge_dropout: float) -> None:
         super().__init__()
         self.weight = glorot(inputs, outputs)
         self.source, self.target = (glorot(heads, outputs // heads) for _ in range(2))
         self.bias = nn.Parameter(torch.zeros(outputs))
         self._edge_dropout = edge_dropout
-        self._message_dropout = message_dropout
 
     def forward(self, x: Input, block: Block) -> Tensor:
         heads = len(self.source)
@@ -77,7 +74,7 @@ class Attention(nn.Module):
         scores = messages @ torch.cat([torch.block_diag(*self.source), torch.block_diag(*self.target)]).T
         of_sources, of_targets = scores[:, :heads], first_rows(scores, block.num_targets)[:, heads:]
         output: Tensor = _Attend.apply(  # type: ignore[no-untyped-call]
-            dropout(messages, self._message_dropout * self.training).view(len(messages), heads, -1),
+            messages.view(len(messages), heads, -1),
             of_sources.contiguous(),
             of_targets.contiguous(),
             block.pattern,

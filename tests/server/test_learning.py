@@ -15,7 +15,9 @@ ENDLESS = {"task": "node_classification", "epochs": 1_000_000}
 def session(api):
     session = api.new_session()
     session.load_file("planted.npz", npz_of(planted()))
-    return session
+    yield session
+    # A test that fails would leave its endless training to starve the others.
+    api.delete(session.path)
 
 
 def updates(session, job_id):
