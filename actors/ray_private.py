@@ -42,7 +42,7 @@ def start_quiet_ray(scratch: Path, cores: int, gpus: int | None, object_store_by
 
     quieten_nodes()
     # It would print an alarm for each cancelled worker, and whenever there are more workers than cores.
-    worker.listen_error_messages = lambda *args: None  # type: ignore[assignment]
+    worker.listen_error_messages = lambda *args: None
     ray.init(
         address="local",
         namespace=NAMESPACE,
@@ -125,7 +125,8 @@ def lean_trainer(reservation: str, *arguments: Any, **options: Any) -> Any:
             kept = [
                 each for each in parts["callbacks"] if not isinstance(each, PlacementGroupCleanerCallback)
             ]
-            parts |= {"callbacks": kept, "scaling_policy": Unannounced(self.scaling_config)}
+            scaling: Any = self.scaling_config
+            parts |= {"callbacks": kept, "scaling_policy": Unannounced(scaling)}
             return super()._initialize_and_run_controller(**parts)
 
         def _register_sigint_handler(self, controller: Any) -> None:

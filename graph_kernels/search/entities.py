@@ -33,7 +33,7 @@ Hits = tuple[Indices, Singles]
 
 
 class Field(NamedTuple):
-    index: WordIndex
+    words: WordIndex
     weight: float
     # From the strength of a term in each of the index's items, to that in each item that is searched.
     spread: Callable[[Singles], Singles] = lambda strengths: strengths
@@ -61,7 +61,7 @@ def score_nodes(
     fields = [Field(name_words(graph), 1), Field(detail_words(graph, "node"), _DETAIL_WEIGHT)]
     literal = _coverage(fields, terms, graph.num_nodes)
     # "cat" is hardly a typo for "car" in a graph that has a "black cat".
-    is_a_word = len(terms) == 1 and any(len(field.index.postings(terms[0])[0]) for field in fields)
+    is_a_word = len(terms) == 1 and any(len(field.words.postings(terms[0])[0]) for field in fields)
     near = list(names_like(graph.names, query, allowed))
     by_name = {}
     for node, _, similarity in near:
@@ -131,7 +131,7 @@ def _coverage(fields: Sequence[Field], terms: Sequence[str], count: int) -> Sing
         best = None
         for field, (items, strengths) in zip(fields, hits, strict=True):
             if len(items):
-                own = np.zeros(len(field.index.lengths), np.float32)
+                own = np.zeros(len(field.words.lengths), np.float32)
                 own[items] = strengths * (rarity * field.weight)
                 best = field.spread(own) if best is None else np.maximum(best, field.spread(own))
         if best is not None:
@@ -142,17 +142,16 @@ def _coverage(fields: Sequence[Field], terms: Sequence[str], count: int) -> Sing
 
 
 def _hits(field: Field, term: str, num_terms: int) -> Hits:
-    items, counts = field.index.postings(term)
-    return items, _strength(counts, field.index.lengths.take(items), num_terms)
+    items, counts = field.words.postings(term)
+    return items, _strength(counts, field.words.lengths.take(items), num_terms)
 
 
 def _hits_of_variants(field: Field, term: str, num_terms: int) -> Hits:
-    hits = [_hits(field, variant, num_terms) for variant in (term, *terms_like(field.index, term))]
+    hits = [_hits(field, variant, num_terms) for variant in (term, *terms_like(field.words, term))]
     items, strengths = map(np.concatenate, zip(*hits, strict=True))
     return items, _VARIANT_WEIGHT * strengths
 
 
 def _strength(counts: Singles | int, lengths: Singles, num_terms: int) -> Singles:
     """A term counts for more in an item that says little else."""
-    strengths: Singles = 0.75 + 0.25 * np.minimum(counts * num_terms / lengths, 1)
-    return strengths
+    return np.asarray(0.75 + 0.25 * np.minimum(counts * num_terms / lengths, 1), np.float32)

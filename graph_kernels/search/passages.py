@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graph_kernels.arrays import Integers, Mask
+from graph_kernels.arrays import Floats, Integers, Mask
 from graph_kernels.graph.bundle import read_bundle, write_bundle
 from graph_kernels.search.chunks import chunk_spans, estimated_token_starts
 from graph_kernels.search.embedding import Vectors
@@ -145,6 +145,6 @@ def _by_words(parts: Sequence[Indexed], query: str, documents: Integers) -> tupl
     return scores[0] / (scores[0].max() or 1), scores[1] / (scores[1].max() or 1)
 
 
-def _add_bm25(scores: Singles, norms: Singles, items: Integers, counts: Singles) -> None:
+def _add_bm25(scores: Singles, norms: Floats, items: Integers, counts: Singles) -> None:
     rarity = math.log(1 + (len(scores) - len(items) + 0.5) / (len(items) + 0.5))
     scores[items] += rarity * counts / (counts + _SATURATION * norms[items])

@@ -36,7 +36,8 @@ class CrossEncoder:
     def scores(self, query: str, texts: Sequence[str]) -> Floats:
         """Between 0 and 1."""
         logits = np.array([self._logit(self._tokenizer.encode(query, text)) for text in texts], np.float64)
-        return 1 / (1 + np.exp(-logits))
+        relevance: Floats = 1 / (1 + np.exp(-logits))
+        return relevance
 
     def _logit(self, pair: Any) -> float:
         tables = {"word": pair.ids, "token_type": pair.type_ids, "position": np.arange(len(pair.ids))}

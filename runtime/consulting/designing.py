@@ -18,8 +18,8 @@ from graph_kernels.graph.transforms import with_notes
 from runtime.consulting.consultant import Consultant, Unusable, explained, failure
 from runtime.consulting.design_prompt import INSTRUCTIONS, tables_of
 from runtime.consulting.experience import FACT, RECALLED_DATASETS, Experience, Lesson, changes_in
+from runtime.jobs.progress import Report as Progress
 from runtime.tools.context import Context
-from runtime.tools.context import Report as Progress
 
 ROUNDS = 3
 PROPOSALS_A_ROUND = 8

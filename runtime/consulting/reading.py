@@ -8,7 +8,7 @@ from graph_kernels.errors import CodedError
 from graph_kernels.extraction.claims import Findings, check_reply
 from graph_kernels.search.chunks import Span, chunk_spans
 from runtime.consulting.consultant import Consultant, Overlong, Unusable, failure
-from runtime.tools.context import Report
+from runtime.jobs.progress import Report
 
 # Models overlook more of a longer passage, and the reply is a few times as long as the passage.
 CHUNK_TOKENS = 900

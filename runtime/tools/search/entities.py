@@ -163,7 +163,7 @@ def _ends(search: Search, query: str) -> Singles:
     methods = ("exact",) if exact is not None else ("exact", "spelling", "words")
     search.methods += [method for method in methods if method not in search.methods]
     if exact is not None:
-        return (np.arange(graph.num_nodes) == exact).astype(np.float32)
+        return np.asarray(np.arange(graph.num_nodes) == exact, np.float32)
     search.is_doubtful |= len(query.strip()) < 3
     scores = entities.score_nodes(graph, query, None, partial(_node_cosines, search, query)).total
     best = scores.max(initial=0)
