@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -69,18 +69,15 @@ def reranked(settings: Settings, query: str, rows: list[Row], texts: list[str]) 
 
 
 def _embedder(settings: Settings) -> Embedder:
-    embedder: Embedder
     if settings.embedding_provider == "openai":
         key = settings.embedding_api_key and settings.embedding_api_key.get_secret_value()
         if not settings.embedding_base_url and not (key := key or os.environ.get("OPENAI_API_KEY")):
             raise ModelUnavailable(message="The operator has not set GRAPHRAY_EMBEDDING_API_KEY.")
         url, model = settings.embedding_base_url or _OPENAI_URL, settings.embedding_model or _OPENAI_MODEL
-        embedder = _loaded(RemoteEmbedder, (), url, model, key, settings.embedding_max_tokens)
-    else:
-        patience = _DOWNLOAD_PATIENCE_SECONDS if settings.embedding_provider == "auto" else None
-        files = model_files(settings.embedding_model or LOCAL_MODEL, ONNX_FILES, patience)
-        embedder = _loaded(OnnxEmbedder, _stamps(files), *files, settings.embedding_max_tokens)
-    return embedder
+        return cast(Embedder, _loaded(RemoteEmbedder, (), url, model, key, settings.embedding_max_tokens))
+    patience = _DOWNLOAD_PATIENCE_SECONDS if settings.embedding_provider == "auto" else None
+    files = model_files(settings.embedding_model or LOCAL_MODEL, ONNX_FILES, patience)
+    return cast(Embedder, _loaded(OnnxEmbedder, _stamps(files), *files, settings.embedding_max_tokens))
 
 
 def _stamps(files: list[Path]) -> tuple[float, ...]:
