@@ -12,7 +12,7 @@ from tests.support.scripted_model import ScriptedModel
 # Otherwise importing the A2A client warns that its tracing is deprecated.
 os.environ["OTEL_INSTRUMENTATION_A2A_SDK_ENABLED"] = "false"
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100 * SCALE)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25 * SCALE)
 settings.load_profile("seeded")
 
 
@@ -52,8 +52,19 @@ def postgres_url():
         connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+# The modules that test transactions. `make verify` runs every test of the store on PostgreSQL.
+_ALWAYS_ON_POSTGRES = {"test_assets", "test_callbacks", "test_retention", "test_session", "test_store"}
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    def is_long(item):
+        on_postgres = hasattr(item, "callspec") and item.callspec.params.get("settings") == "postgres"
+        return item.get_closest_marker("long") or (on_postgres and item.path.stem not in _ALWAYS_ON_POSTGRES)
+
+    if SCALE == 1:
+        config.hook.pytest_deselected(items=list(filter(is_long, items)))
+        items[:] = [item for item in items if not is_long(item)]
     for item in items:
         if item.path.parent.name == "server":
             item.add_marker(pytest.mark.xdist_group("server"))

@@ -11,10 +11,9 @@ import networkx as nx
 import psutil
 import pytest
 
-from tests.support.scale import SCALE
 from tests.support.server import free_ports
 
-pytestmark = pytest.mark.skipif(SCALE == 1, reason="takes minutes: run `make verify`")
+pytestmark = pytest.mark.long
 
 CHECKOUT = Path(__file__).parents[1]
 UV = Path(sys.executable).with_name("uv")

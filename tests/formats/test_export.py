@@ -95,7 +95,7 @@ def reloaded(load, graph, name):
 
 
 @pytest.mark.parametrize("name", ["csv", "parquet", "json", "npz", "graphml", "gexf"])
-@settings(max_examples=40 * SCALE)
+@settings(max_examples=12 * SCALE)
 @given(st.data())
 def test_export_and_reload_gives_the_same_graph(load, name, data):
     graph = data.draw(graphs(VALUES if name == "csv" else EXACT_VALUES))

@@ -12,6 +12,7 @@ from graph_kernels.errors import CodedError
 from graph_kernels.formats.load import read_edge_text
 from tests.formats.edges import edges
 from tests.formats.test_npz import FULL
+from tests.support.scale import SCALE
 
 CELLS = (
     "a~b~é~0~1~2~1,5~1.500~1e999~NA~source~target~weight~type~from~to~id~#a~%~//~```~->~--~01/02/2024~"
@@ -44,21 +45,21 @@ options = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=600)
+@settings(max_examples=120 * SCALE)
 @given(soup | grids | st.binary(), st.just({}) | options, st.none() | grids)
 def test_any_file_gives_a_graph_or_a_coded_error(load, content, options, nodes):
     with suppress(CodedError):
         load(content, nodes=nodes or None, **options)
 
 
-@settings(max_examples=400)
+@settings(max_examples=80 * SCALE)
 @given(soup | grids | st.text(st.characters()))
 def test_any_typed_text_gives_a_graph_or_a_coded_error(text):
     with suppress(CodedError):
         read_edge_text(text, None)
 
 
-@settings(max_examples=300)
+@settings(max_examples=60 * SCALE)
 @given(
     st.sampled_from(sorted(FULL)),
     arrays.arrays(

@@ -27,6 +27,7 @@ def settings(tmp_path):
 
 @pytest.fixture
 async def url():
+    outside_server.calls.clear()
     app = outside_server.server.streamable_http_app(stateless_http=True, json_response=True)
 
     async def guarded(scope, receive, send):

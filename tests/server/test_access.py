@@ -10,6 +10,7 @@ import pytest
 from runtime.ids import new_id
 from serve_app.guard import OPEN_PATHS
 from tests.support.api import Session, ok, refusal, say
+from tests.support.scale import long_case
 
 BODIES = {
     "batch": {"calls": []},
@@ -35,7 +36,7 @@ def test_only_the_open_routes_answer_without_a_key(server, api):
             assert response.status_code == (200 if path in OPEN_PATHS else 401), path
 
 
-@pytest.mark.parametrize("stranger", ["another tenant's admin", "a colleague", "a gateway"])
+@pytest.mark.parametrize("stranger", ["another tenant's admin", "a colleague", long_case("a gateway")])
 def test_every_route_answers_a_stranger_as_it_does_for_an_unknown_id(
     server, session, tenant, stranger, model
 ):

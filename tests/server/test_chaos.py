@@ -25,7 +25,7 @@ from tests.support.server import eventually, is_alive
 from tests.support.slow_job import ring_session, start_slow_job
 
 PARTS = ["SessionActor", "AgentRunner", "ServeReplica", "Directory", "IDLE"]
-KILLS = max(len(PARTS), 10 * SCALE if SCALE > 1 else 0)
+KILLS = 10 * SCALE
 
 
 class Persistent(Api):
@@ -138,6 +138,7 @@ def check_nothing_is_left(server, sessions):
 
 
 @pytest.mark.timeout(300 + 30 * KILLS)
+@pytest.mark.long
 def test_no_write_is_lost_or_applied_twice_and_nothing_is_stuck(server, model):
     generator, is_over = random.Random(0), threading.Event()
     kinds = [appending, appending, analysing, chatting, chatting, cancelling]

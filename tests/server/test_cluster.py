@@ -37,6 +37,7 @@ def titled(node, title):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.long
 def test_nothing_is_lost_with_a_node(tmp_path, postgres_url, storage_url, model):
     shared = {"database_url": postgres_url, "storage_url": storage_url, "admin_key": "key"}
     shared |= {"model": "openai:scripted", "model_base_url": model.url, "agent_runners": 2}

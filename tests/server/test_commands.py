@@ -3,12 +3,13 @@ import pytest
 from runtime.ids import new_token
 from runtime.workspace import sandbox
 from tests.support.api import Session, ok, say
+from tests.support.scale import long_case
 from tests.support.server import eventually, is_alive
 
 pytestmark = pytest.mark.skipif(bool(why := sandbox.unavailable_because()), reason=str(why))
 
 
-@pytest.mark.parametrize("ended_by", ["a cancel", "its worker's death"])
+@pytest.mark.parametrize("ended_by", ["a cancel", long_case("its worker's death")])
 def test_a_command_ends_with_its_job_and_is_not_run_again(server, api, ended_by):
     ok(api.put("/config/agents/direct", json={"approval": {"run_command": False}}))
     session = Session(api, ok(api.post("/sessions", json={"agent_name": "direct"}))["session_id"])

@@ -100,6 +100,7 @@ def test_from_a_file_to_a_report(server, api, console):
     assert not any(api.key in request.url for request in console.requests)
 
 
+@pytest.mark.long
 def test_a_file_of_nodes_gives_properties_that_are_shown_as_written(server, api, console):
     files = {
         "nodes.csv": f"id,born,account\nann,1990,{2**60 + 1}\nbo,1985,7",
@@ -136,6 +137,7 @@ def test_the_printed_link_signs_in_once_and_signing_out_ends_its_key(server, con
     assert link.partition("=")[2] not in written
 
 
+@pytest.mark.long
 def test_the_agent_streams_and_waits_for_approval(server, session, console, model):
     go_on = threading.Event()
     prompt = model.script([f"Clearing {IMAGE}", go_on, Call("clear_graph")], ["It is **empty** now."])
@@ -154,6 +156,7 @@ def test_the_agent_streams_and_waits_for_approval(server, session, console, mode
     expect(console.page.get_by_text("This version has no nodes")).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_job_is_cancelled_and_training_draws_its_curves(server, api, console, request):
     session = api.new_session()
     request.addfinalizer(lambda: api.delete(session.path))
@@ -171,6 +174,7 @@ def test_a_job_is_cancelled_and_training_draws_its_curves(server, api, console, 
     assert [job["tool"] for job in session.call("list_jobs", status="cancelled")["rows"]] == ["train"]
 
 
+@pytest.mark.long
 def test_a_large_graph_is_summarised_and_any_node_can_be_found(server, api, console):
     session = api.new_session()
     session.load_file("tree.csv", "\n".join(f"n{node // 40},n{node}" for node in range(1, 40_000)))

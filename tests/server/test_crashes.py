@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.scale import long_case
 from tests.support.server import eventually, is_alive
 from tests.support.slow_job import ring_session, start_slow_job
 
@@ -15,7 +16,7 @@ def crash(server, part):
     server.wait_until_ready()
 
 
-@pytest.mark.parametrize("part", [*PARTS, "everything"])
+@pytest.mark.parametrize("part", ["actor", "directory", *map(long_case, ["replica", "everything"])])
 def test_each_acknowledged_version_and_job_survives(server, api, part):
     session, ring = api.new_session(), ring_session(api)
     for number in range(4):
@@ -45,6 +46,7 @@ def test_each_acknowledged_version_and_job_survives(server, api, part):
     assert ring.job(queued, wait=60)["result"]["graph_version"] == 2
 
 
+@pytest.mark.long
 def test_a_job_whose_worker_keeps_dying_fails_with_a_reason(server, api):
     ring = ring_session(api)
     job_id = start_slow_job(ring)

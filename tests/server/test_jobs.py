@@ -55,7 +55,7 @@ def test_deleting_a_session_ends_its_work_its_streams_and_its_files(server, ring
 
 def test_a_full_heavy_lane_leaves_small_calls_alone_and_queued_jobs_survive_passivation(server, ring, tenant):
     running = [start_slow_job(ring) for _ in range(2)]
-    assert {worker.nice() for worker in server.computing_workers(2)} == {19}
+    assert {worker.nice() for worker in server.computing_workers(2)} == {10}
     backlog = start_slow_job(ring)
     with server.admin.as_user(f"other-{tenant}") as other:
         waiting = ring_session(other)

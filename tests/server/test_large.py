@@ -7,7 +7,6 @@ import pytest
 
 from tests.support.api import ok
 from tests.support.cluster import Cluster
-from tests.support.scale import SCALE
 from tests.support.server import Server, eventually
 from tests.support.tools import Bench
 
@@ -44,7 +43,7 @@ def run_spread(session, tool, **arguments):
     return session.table(job["result"])
 
 
-@pytest.mark.skipif(SCALE == 1, reason="starts a cluster of its own, so only `make verify` runs it")
+@pytest.mark.long
 @pytest.mark.timeout(900)
 def test_two_nodes_agree_with_one_and_stop_together(tmp_path, postgres_url, storage_url):
     settings = {"database_url": postgres_url, "storage_url": storage_url, "admin_key": "key"}

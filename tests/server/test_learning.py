@@ -29,6 +29,7 @@ def epochs(session, job_id):
     return [update["metrics"]["epoch"] for update in updates(session, job_id) if "metrics" in update]
 
 
+@pytest.mark.long
 def test_a_killed_training_goes_on_from_its_checkpoint(server, session):
     job_id = session.start("train", **ENDLESS)
     eventually(lambda: list(server.data_dir.glob(f"*/{session.id}/checkpoints/*/*.checkpoint")))
@@ -67,6 +68,7 @@ def test_what_the_cluster_can_never_meet_is_refused(session, asked, code):
     assert session.job(session.start("train", **NODES, **{asked: 3}), wait=10)["result"]["code"] == code
 
 
+@pytest.mark.long
 def test_two_workers_stop_on_cancel_free_their_gpus_and_match_one(server, session):
     job_id = session.start("train", **ENDLESS, num_gpus=2)
     eventually(lambda: epochs(session, job_id), 200)

@@ -108,6 +108,7 @@ def collector():
         endpoint.shutdown()
 
 
+@pytest.mark.long
 def test_traces_memory_limits_idle_sessions_and_sigterm(tmp_path, collector):
     endpoint, spans = collector
     with Server(
@@ -143,6 +144,7 @@ def npz_of_isolated_nodes(count):
     return file.getvalue()
 
 
+@pytest.mark.long
 def test_on_postgresql_a_server_restarts_after_its_launcher_is_killed(tmp_path, postgres_url):
     with Server(tmp_path, database_url=postgres_url) as server:
         with server.admin.as_user("tenant") as api:

@@ -94,6 +94,7 @@ async def test_the_bridge_keeps_one_session_takes_paths_and_passes_a_cancel_on(s
         assert (await client.call_tool("get_graph_info")).structured_content["code"] == "UNAUTHENTICATED"
 
 
+@pytest.mark.long
 async def test_bridges_start_one_server_and_the_last_to_leave_ends_it(tmp_path):
     (tmp_path / "runtime.py").write_text("raise SystemExit('the wrong runtime')")
     (tmp_path / "edges.csv").write_text("a,b\nb,c\n")
