@@ -114,7 +114,7 @@ def fit(learner: Learner, seed: int, checkpoint: Path, on_epoch: Callable[[Score
         epoch = len(progress.history) + 1
         seed_torch(team.device, seed, epoch, team.rank + 1)
         learner.model.train()
-        loss = learner.train_epoch(epoch, np.random.default_rng([seed, epoch]))
+        loss = team.mean(learner.train_epoch(epoch, np.random.default_rng([seed, epoch])))
         learner.model.eval()
         with torch.no_grad():
             scores = team.from_leader(lambda: {"epoch": epoch, "loss": loss, **learner.validate()})  # noqa: B023

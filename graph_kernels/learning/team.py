@@ -43,6 +43,13 @@ class Team:
         for gradient, total in zip(gradients, flat.split([each.numel() for each in gradients]), strict=True):
             gradient.copy_(total.view(gradient.shape) / self.size)
 
+    def mean(self, own: float) -> float:
+        if self.size == 1:
+            return own
+        total = torch.tensor(own, device=self.device)
+        torch.distributed.all_reduce(total)
+        return float(total) / self.size
+
     def from_leader(self, compute: Callable[[], Value]) -> Value:
         """So that all members decide alike, such as when to stop."""
         box: list[Any] = [compute() if self.leads else None]

@@ -21,6 +21,7 @@ from tests.support.graphs import (
     random_graph,
     random_graphs,
 )
+from tests.support.scale import long_case
 
 FORWARD = Projection("out", "sum", True)
 
@@ -65,7 +66,7 @@ def test_nodes_out_of_reach_score_exactly_zero():
     assert scores.sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("damping", [0.0, 0.3, 0.99, 0.999999])
+@pytest.mark.parametrize("damping", [0.0, 0.3, 0.99, long_case(0.999999)])
 def test_any_damping(damping):
     ring_against_its_numbering = graph_of(6, [1, 2, 3, 4, 0, 5], [0, 1, 2, 3, 4, 0])
     two_traps = graph_of(6, [0, 0, 1, 2, 3, 4, 5], [1, 3, 2, 1, 4, 5, 3])
