@@ -19,7 +19,7 @@ RUN = "run_large_graph_algorithm"
 
 
 def test_the_known_answers_come_from_the_version_named(bench):
-    planted = Planted(200_000)
+    planted = Planted(1_000_000)
     bench.call("prepare_large_graph", filename=bench.upload("e.csv", b"".join(planted.csv_parts())))
     bench.call("load_graph", edge_text="a b")
 

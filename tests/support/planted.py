@@ -1,7 +1,7 @@
 """A graph of any size whose components, PageRank and communities are known.
 
 It is 100 copies of one directed graph, with shuffled names and rows. That has four random blocks, joined in a
-ring by single edges, which is far too little for Louvain to merge them.
+ring by single edges, which is too little for Louvain to merge them once a block has hundreds of nodes.
 """
 
 import numpy as np
