@@ -69,24 +69,21 @@ def _slot(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
 
 
-@intrinsic
-def _read(_typing_context: Any, board: Any, _index: Any) -> Any:
+def _reading(_typing_context: Any, board: Any, _index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load_atomic(_slot(context, builder, signature, values), "acquire", 8)
 
     return numba.int64(board, numba.int64), generate
 
 
-@intrinsic
-def _add(_typing_context: Any, board: Any, _index: Any, _amount: Any) -> Any:
+def _adding(_typing_context: Any, board: Any, _index: Any, _amount: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.atomic_rmw("add", _slot(context, builder, signature, values), values[2], "acq_rel")
 
     return numba.int64(board, numba.int64, numba.int64), generate
 
 
-@intrinsic
-def _advance_from(_typing_context: Any, board: Any, _index: Any, _expected: Any) -> Any:
+def _advancing(_typing_context: Any, board: Any, _index: Any, _expected: Any) -> Any:
     """Adds 1 if the count is still as expected, and returns whether it was."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -97,6 +94,11 @@ def _advance_from(_typing_context: Any, board: Any, _index: Any, _expected: Any)
         return builder.extract_value(builder.cmpxchg(slot, values[2], following, "acq_rel", "acquire"), 1)
 
     return numba.boolean(board, numba.int64, numba.int64), generate
+
+
+_read: Callable[[Integers, int], int] = intrinsic(_reading)
+_add: Callable[[Integers, int, int], int] = intrinsic(_adding)
+_advance_from: Callable[[Integers, int, int], bool] = intrinsic(_advancing)
 
 
 @subroutine

@@ -35,7 +35,7 @@ def test_the_known_answers_come_from_the_version_named(bench):
     components = answer("graph_connectivity", "component")
     assert planted.has_groups(*components, "component")
     assert not planted.has_groups(*components, "community")
-    assert bench.call(RUN, graph_version=1, tool="get_graph_info")["num_edges"] == 200_000
+    assert bench.call(RUN, graph_version=1, tool="get_graph_info")["num_edges"] == planted.num_edges
 
 
 @pytest.mark.parametrize(
