@@ -1,4 +1,5 @@
 import os
+import signal
 import uuid
 
 import pytest
@@ -11,6 +12,9 @@ from tests.support.scripted_model import ScriptedModel
 
 # Otherwise importing the A2A client warns that its tracing is deprecated.
 os.environ["OTEL_INSTRUMENTATION_A2A_SDK_ENABLED"] = "false"
+
+# A shell starts a background job with Ctrl-C ignored, which the programs that tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25 * SCALE)
 settings.load_profile("seeded")
