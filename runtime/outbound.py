@@ -6,10 +6,12 @@ redirect or a changed DNS answer meets the same check.
 
 import asyncio
 import re
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from socket import AF_UNSPEC, SOCK_STREAM, getaddrinfo
 from typing import Annotated, Any
@@ -87,6 +89,12 @@ async def resolve(host: str) -> list[str]:
     return [str(answer[4][0]) for answer in answers]
 
 
+@cache
+def tls_context() -> ssl.SSLContext:
+    """Reading the trusted certificates takes tens of milliseconds."""
+    return httpx2.create_ssl_context()
+
+
 class Outbound(httpcore2.AsyncNetworkBackend):
     """`allowed` holds names, `name:port`, patterns such as `*.corp.example`, addresses and networks."""
 
@@ -110,7 +118,7 @@ class Outbound(httpcore2.AsyncNetworkBackend):
 
     def transport(self) -> httpx2.AsyncBaseTransport:
         """A client on this transport uses no proxy, which would resolve names out of the guard's sight."""
-        tls = httpx2.create_ssl_context()
+        tls = tls_context()
         transport = httpx2.AsyncHTTPTransport(verify=tls)
         # httpx has no argument for the backend.
         transport._pool = httpcore2.AsyncConnectionPool(

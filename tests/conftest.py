@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import uuid
@@ -72,3 +73,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.path.parent.name == "server":
             item.add_marker(pytest.mark.xdist_group("server"))
+
+
+def pytest_collection_finish():
+    # Otherwise each full collection walks torch and every other import.
+    gc.freeze()

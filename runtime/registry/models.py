@@ -11,7 +11,7 @@ from pydantic_ai.settings import ModelSettings
 
 from graph_kernels.errors import CodedError
 from runtime.config import Settings
-from runtime.outbound import LIMITS, UNCOMPRESSED, Outbound, at_most
+from runtime.outbound import LIMITS, UNCOMPRESSED, Outbound, at_most, tls_context
 from runtime.registry.definitions import Profile
 from runtime.registry.resolution import NO_MODEL, ResolvedModel
 from runtime.sealing import unseal
@@ -94,6 +94,7 @@ class Models:
         client = httpx2.AsyncClient(
             transport=None if endpoint.tenant is None else self._guarded,
             limits=LIMITS,
+            verify=tls_context(),
             event_hooks={"request": [set_headers], "response": [at_most(_MAX_RESPONSE_BYTES)]},
         )
         self._clients.add(client)

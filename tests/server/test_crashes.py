@@ -16,7 +16,7 @@ def crash(server, part):
     server.wait_until_ready()
 
 
-@pytest.mark.parametrize("part", ["actor", "directory", *map(long_case, ["replica", "everything"])])
+@pytest.mark.parametrize("part", ["actor", *map(long_case, ["directory", "replica", "everything"])])
 def test_each_acknowledged_version_and_job_survives(server, api, part):
     session, ring = api.new_session(), ring_session(api)
     for number in range(4):
