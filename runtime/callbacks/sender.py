@@ -53,7 +53,9 @@ class Sender:
                 for claimed in await self.claim():
                     attempts.create_task(self.attempt(claimed))
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._one_ended.wait(), _POLL_SECONDS)
+                    # On Python 3.11, `wait_for` loses a cancellation that comes as the wait ends.
+                    async with asyncio.timeout(_POLL_SECONDS):
+                        await self._one_ended.wait()
 
     async def claim(self) -> list[Claimed]:
         sending, now = self._sending.copy(), self._clock()
