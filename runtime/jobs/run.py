@@ -70,6 +70,9 @@ class JobRun:
             if not self.job.has_ended:
                 await self._run_to_end(quotas)
                 job = self.job
+                if self._recovered:
+                    # It kept its place in the queue, and may have ended without asking for it again.
+                    self._workers.release(job.id)
                 if call.staged_blob and job.status is not Status.DONE:
                     self._held.services.blobs.remove(job.session.id, [call.staged_blob])
                 log(

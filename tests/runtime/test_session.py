@@ -117,6 +117,18 @@ async def test_a_job_whose_worker_dies_runs_again_a_bounded_number_of_times(
     assert session.blob_kinds() == ONE_VERSION * len(versions)
 
 
+async def test_a_job_that_is_overdue_when_it_is_resumed_gives_up_its_place_in_the_queue(session):
+    session.workers.may_start.clear()
+    options = CallOptions(respond_async=True, deadline_seconds=0.5)
+    job_id = (await session.ask("load_graph", options, edge_text="a b"))["job_id"]
+    await until(lambda: not session.live.is_pinned)
+    await session.live.close()
+    await asyncio.sleep(0.5)
+    await session.adopt()
+    assert (await session.job(job_id))["result"]["code"] == "DEADLINE_EXCEEDED"
+    await until(lambda: not session.workers.tickets)
+
+
 async def test_a_job_that_keeps_losing_its_owner_fails_with_a_reason(session):
     job_id = await session.hold_in_worker("load_graph", edge_text="a b")
     for attempts in (1, 2, 3):

@@ -49,7 +49,7 @@ class ScriptedWorkers:
         return outcome
 
     def release(self, job_id):
-        del self.tickets[job_id]
+        self.tickets.pop(job_id, None)
 
 
 class LocalSession:
