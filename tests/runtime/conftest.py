@@ -22,8 +22,9 @@ class Store:
 
 
 @cache
-def _empty_store(tmp_path_factory):
-    return prepare_store(Settings(data_dir=tmp_path_factory.mktemp("empty")))
+def _empty_store(folder):
+    folder.mkdir()
+    return prepare_store(Settings(data_dir=folder))
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -37,7 +38,7 @@ def store(settings, tmp_path_factory):
     blobs = None
     if not (settings.database_url or settings.storage_url):
         # Migrating takes longer than most tests.
-        empty = _empty_store(tmp_path_factory)
+        empty = _empty_store(tmp_path_factory.getbasetemp() / "empty")
         shutil.copytree(empty.root.parent, settings.data_dir, dirs_exist_ok=True)
         blobs = Blobs(settings.data_dir / empty.root.name, settings.data_dir / empty.cache.name)
     store = Store(settings, blobs)
