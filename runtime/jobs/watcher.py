@@ -4,7 +4,6 @@ One query a replica serves all of its readers. Each reader keeps its own cursor 
 """
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
@@ -15,9 +14,10 @@ from runtime.store import events, sessions
 from runtime.store.database import Database, StoreUnavailable
 from runtime.tenancy.scope import SessionKey
 
-_SHORTEST_PAUSE = 0.01
-# With many sessions watched, polling takes no more than this share of the time.
-_DUTY = 0.05
+_SHORTEST_PAUSE = 0.005
+# The query grows with the sessions watched, and should take only a small share of the time.
+_PAUSE_FOR_A_SESSION = 0.0002
+_FEW_SESSIONS = 20
 _EVENTS_A_READ = 500
 _SILENCE_SECONDS = 60
 
@@ -69,10 +69,12 @@ class Watcher:
         pause = _SHORTEST_PAUSE
         while self._readers:
             await asyncio.sleep(pause)
-            readers, started, last = dict(self._readers), time.monotonic(), {}
+            readers, last = dict(self._readers), {}
+            watched = {id_ for id_, _ in readers.values()}
+            read = self._database.peek if len(watched) <= _FEW_SESSIONS else self._database.read
             with suppress(StoreUnavailable):
-                last = await self._database.read(events.last_seqs, {id_ for id_, _ in readers.values()})
+                last = await read(events.last_seqs, watched)
             for woken, (session_id, after_seq) in readers.items():
                 if last.get(session_id, after_seq + 1) > after_seq and not woken.done():
                     woken.set_result(None)
-            pause = min(0.25, max(_SHORTEST_PAUSE, (time.monotonic() - started) / _DUTY))
+            pause = min(0.25, _SHORTEST_PAUSE + _PAUSE_FOR_A_SESSION * len(watched))

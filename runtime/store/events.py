@@ -32,6 +32,9 @@ _NEXT_SEQS = (
     .values(last_seq=sessions.c.last_seq + 1)
     .returning(sessions.c.run_claim, sessions.c.last_seq)
 )
+_LAST_SEQS = sa.select(sessions.c.id, sessions.c.last_seq).where(
+    sessions.c.id.in_(sa.bindparam("sessions", expanding=True))
+)
 _SET_SEQ = sessions.update().where(sessions.c.id == sa.bindparam("session"))
 _INSERT = events.insert()
 # An event of a job belongs to the run that made the call.
@@ -127,5 +130,4 @@ def last_of(
 
 
 def last_seqs(connection: sa.Connection, session_ids: Collection[str]) -> dict[str, int]:
-    query = sa.select(sessions.c.id, sessions.c.last_seq).where(sessions.c.id.in_(session_ids))
-    return {row.id: row.last_seq for row in connection.execute(query)}
+    return dict(connection.execute(_LAST_SEQS, {"sessions": list(session_ids)}).all())
