@@ -115,6 +115,7 @@ def test_a_file_of_nodes_gives_properties_that_are_shown_as_written(server, api,
     expect(outcome.locator("tbody td")).to_have_text(["1990", str(2**60 + 1)])
 
 
+@pytest.mark.long
 def test_the_printed_link_signs_in_once_and_signing_out_ends_its_key(server, console):
     page = console.page
     assert re.search(rf"Console: {server.urls[0]}/#signin=\S+", server.output.read_text())

@@ -3,6 +3,8 @@
 import json
 import threading
 
+import pytest
+
 from tests.support.api import ok, refusal
 from tests.support.server import eventually
 
@@ -45,6 +47,7 @@ def test_a_constructed_graph_outlives_its_session_and_goes_with_its_tenant(serve
     assert ok(server.admin.get(f"/tenants/{tenant}"))["usage"]["stored_bytes"] == 0
 
 
+@pytest.mark.long
 def test_a_model_reads_a_text_in_a_worker_and_a_cancel_hangs_up_on_it(server, api, tenant, model):
     def reply(request):
         text = request["messages"][-1]["content"]
