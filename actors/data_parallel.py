@@ -11,7 +11,7 @@ from ray.train import TrainingFailedError, get_context
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
 
-from actors.installation import HEAD_RESOURCE
+from actors.installation import ON_HEAD
 from actors.nodes import free_reservations, reservation_name
 from actors.ray_private import lean_trainer
 from actors.tasks import lane_options
@@ -32,7 +32,7 @@ def train_together(errand: Errand, blobs: Blobs) -> Finished | CodedError:
     free_reservations(lambda held: held == name)
     resources = {"GPU": training.gpus_per_worker} if training.gpus_per_worker else {"CPU": 1.0}
     if not errand.installation.is_spread:
-        resources[HEAD_RESOURCE] = 0.0001
+        resources |= ON_HEAD["resources"]
     run = RunConfig(
         name=name,
         storage_path=str(training.folder(blobs)),

@@ -1,6 +1,5 @@
 """What runs in a worker process."""
 
-import gc
 import os
 import resource
 import sys
@@ -23,6 +22,7 @@ from runtime.jobs.progress import Metrics
 from runtime.jobs.records import Attempt, Outcome
 from runtime.scheduling.admission import Lane
 from runtime.sessions.graphs import OpenGraphs
+from runtime.starting import uncollected
 from runtime.store.database import Database, database_url
 from runtime.telemetry import start_telemetry
 from runtime.tools.catalog import CATALOG
@@ -119,12 +119,9 @@ def prepare_process(installation: Installation) -> OpenGraphs:
         if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
             os.nice(_HEAVY_NICENESS)
         # The server's first worker compiles what numba's cache lacks, before any other is started.
-        gc.disable()
-        if _WITH_TORCH not in os.environ:
-            load_all_kernels()
-        # None of that is garbage, and each full collection would walk it.
-        gc.freeze()
-        gc.enable()
+        with uncollected():
+            if _WITH_TORCH not in os.environ:
+                load_all_kernels()
         if sys.platform == "linux":
             # A job that outgrows this gets a MemoryError of its own, instead of the kernel picking a victim.
             limit = psutil.Process().memory_info().data + settings.job_memory_bytes

@@ -20,14 +20,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 
 
-def kernel(*, parallel: bool = False, fastmath: bool = False) -> Callable[[Function], Function]:
+def kernel(*, fastmath: bool = False) -> Callable[[Function], Function]:
     """Compiles a function that Python calls. Whatever it calls must be defined above it."""
 
     def compile_now(function: Function) -> Function:
         parameters = inspect.signature(function).parameters.values()
         signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
-        options = {"parallel": parallel, "fastmath": fastmath}
-        jit = numba.njit(signature, cache=True, nogil=True, error_model="numpy", **options)
+        jit = numba.njit(signature, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
         return cast(Function, jit(function))
 
     return compile_now

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from graph_kernels.errors import CodedError
-from graphray.bridge.starting import uncollected
 from graphray.commands import analyze, call, chat, records, shell
+from runtime.starting import uncollected
 
 app = typer.Typer(
     add_completion=False,

@@ -1,6 +1,5 @@
 """The Ray Serve deployment."""
 
-import gc
 import logging
 from typing import Any
 
@@ -9,6 +8,7 @@ from ray import serve
 from actors.installation import ON_HEAD, Installation
 from actors.nodes import nodes_share_a_machine
 from actors.ray_private import controller_options
+from runtime.starting import uncollected
 
 APPLICATION_NAME = "graphray"
 
@@ -49,12 +49,10 @@ def ingress(installation: Installation) -> Any:
     @serve.ingress()
     class Ingress:
         async def __serve_build_asgi_app__(self) -> Any:
-            # Only the replicas need the web stack. Importing it makes no garbage worth collecting.
-            gc.disable()
-            from serve_app.replica import replica_app
+            # Only the replicas need the web stack.
+            with uncollected():
+                from serve_app.replica import replica_app
 
-            gc.freeze()
-            gc.enable()
             return await replica_app(installation)
 
     return Ingress.bind()  # type: ignore[attr-defined]

@@ -13,10 +13,10 @@ from mcp.server.stdio import stdio_server
 from graph_kernels.errors import CodedError
 from graphray.bridge.local_files import LocalFiles
 from graphray.bridge.requests import Report, answer_of, ask
-from graphray.bridge.starting import uncollected
 from graphray.bridge.upstream import Upstream
 from graphray.client.sources import names_files
 from runtime.config import Settings
+from runtime.starting import uncollected
 from runtime.tools.guide import CITING, TOOL_GUIDE
 from serve_app.mcp.content import (
     Context,

@@ -90,9 +90,7 @@ class Context:
 
     @property
     def scope(self) -> Scope:
-        if self._store is None:
-            raise NeedsWorker
-        return self._store[1]
+        return self.store[1]
 
     @property
     def memory_bytes(self) -> float:
@@ -191,20 +189,21 @@ class Context:
 
     def stage_workspace(self, write: Callable[[Path], Written]) -> Written:
         name = self.changes.workspace = f"workspace_{self._token}"
-        written = write(self.blobs.path_to_stage(self.session_id, name))
-        self.changes.blobs.append(self.blobs.seal(self.session_id, name))
-        return written
+        return self._stage_blob(name, write)
 
     def stage_index(self, write: Callable[[Path], object], kind: str, subject: str, **facts: Any) -> None:
         name = f"{INDEX_PREFIX}{len(self.changes.indexes)}_{self._token}"
-        write(self.blobs.path_to_stage(self.session_id, name))
-        self.changes.blobs.append(self.blobs.seal(self.session_id, name))
+        self._stage_blob(name, write)
         self.changes.indexes.append(Index(kind, subject, name, **facts))
 
     def stage_graph_set(self, write: Callable[[Path], object]) -> None:
         name = self.changes.graph_set = f"set_{self._token}"
-        write(self.blobs.path_to_stage(self.session_id, name))
+        self._stage_blob(name, write)
+
+    def _stage_blob(self, name: str, write: Callable[[Path], Written]) -> Written:
+        written = write(self.blobs.path_to_stage(self.session_id, name))
         self.changes.blobs.append(self.blobs.seal(self.session_id, name))
+        return written
 
     def stage_file(self, filename: str, content: bytes) -> StoredFile:
         name = f"file_{self._token}"

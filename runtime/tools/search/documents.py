@@ -13,10 +13,10 @@ from runtime.replies import not_found
 from runtime.sessions.indexes import DOCUMENTS
 from runtime.sessions.manifest import Manifest
 from runtime.tools.context import Context
+from runtime.tools.datasets import ListingArguments
 from runtime.tools.declaration import Arguments, Cost, Estimate, Result, tool
-from runtime.tools.fields import Whole
 from runtime.tools.files import FileArguments
-from runtime.tools.paging import Paged, Row, page_of
+from runtime.tools.paging import Row, page_of
 from runtime.tools.search.arguments import Query, TopK, within_a_reply
 from runtime.tools.search.library import DOCUMENT, Library
 from runtime.tools.search.models import INLINE_CHARACTERS, RERANKED, meaning_of, reranked, vector_to_rank_by
@@ -119,10 +119,6 @@ def _cited(chunk: Row) -> Row:
     return {name: value for name, value in cited.items() if value is not None}
 
 
-class ListArguments(Paged):
-    offset: Whole = 0
-
-
 class Documents(Result):
     rows: list[Row]
     total: int
@@ -130,7 +126,7 @@ class Documents(Result):
 
 
 @tool(Cost.TASK, reads=(DOCUMENTS,))
-def list_documents(context: Context, arguments: ListArguments) -> Documents:
+def list_documents(context: Context, arguments: ListingArguments) -> Documents:
     """The indexed documents, oldest first."""
     every = _all_documents(Library(context))
     shown = every.slice(arguments.offset, arguments.page_size)
