@@ -14,7 +14,7 @@ class Received(NamedTuple):
 
 
 class Recorder(ThreadingHTTPServer):
-    """`answer(received)` gives a status, headers and a JSON body."""
+    """`answer(received)` gives a status, headers and a body, which is JSON unless it is bytes."""
 
     request_queue_size = 1024
 
@@ -41,7 +41,7 @@ class _Handler(BaseHTTPRequestHandler):
         )
         self.server.received.append(received)
         status, headers, body = self.server.answer(received)
-        content = json.dumps(body).encode()
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         for name, value in {
             "Content-Type": "application/json",
