@@ -4,6 +4,7 @@ import pytest
 
 from graph_kernels.errors import CodedError
 from runtime.store import tasks
+from runtime.tools.catalog import CATALOG, listed
 from tests.support.local_agent import codes, of_type
 from tests.support.scripted_model import Call
 
@@ -95,3 +96,10 @@ async def test_cancelling_a_waiting_task_leaves_a_history_that_a_model_accepts(a
         "tool",
         "user",
     ]
+
+
+def test_every_tool_that_deletes_or_relabels_needs_approval():
+    verbs = ("delete_", "discard_", "clear_", "update_")
+    guarded = [tool for tool in listed(CATALOG, for_agent=True) if tool.name.startswith(verbs)]
+    assert {"delete_document", "update_model"} <= {tool.name for tool in guarded}
+    assert [tool.name for tool in guarded if not tool.needs_approval] == []

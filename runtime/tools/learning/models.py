@@ -67,7 +67,7 @@ class UpdateModelArguments(LabelArguments, ModelArguments):
     pass
 
 
-@tool(Cost.TASK, writes=(MODELS, THE_MODEL))
+@tool(Cost.TASK, writes=(MODELS, THE_MODEL), needs_approval=True)
 def update_model(context: Context, arguments: UpdateModelArguments) -> Model:
     """Renames a model, shares it with the tenant, or makes it private."""
     model = context.assets.relabel("model", arguments.model_id, arguments.name, arguments.visibility)

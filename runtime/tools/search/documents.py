@@ -139,7 +139,7 @@ class Deleted(Result):
     filename: str
 
 
-@tool(Cost.TASK, writes=(DOCUMENTS,))
+@tool(Cost.TASK, writes=(DOCUMENTS,), needs_approval=True)
 def delete_document(context: Context, arguments: FileArguments) -> Deleted:
     """Removes a document from the index."""
     library = Library(context)
