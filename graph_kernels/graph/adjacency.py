@@ -1,7 +1,6 @@
 """A projection of a graph in compressed sparse rows.
 
-Two stable counting sorts, by neighbour and then by node, leave each row sorted with its parallel edges side
-by side, in linear time. All the projections of one direction share their offsets and neighbours.
+All the projections of one direction share their offsets and neighbours.
 """
 
 from typing import NamedTuple
@@ -12,7 +11,8 @@ from graph_kernels.arrays import Floats, Indices, Integers, Out
 from graph_kernels.errors import CodedError
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import Projection
-from graph_kernels.intrinsics import item_ahead, prefetch
+from graph_kernels.graph.row_sort import sorted_rows
+from graph_kernels.intrinsics import unsigned
 from graph_kernels.jit import kernel
 
 _MIN, _MAX, _SUM, _SIMPLE = range(4)
@@ -79,13 +79,13 @@ def _build(graph: Graph, projection: Projection) -> Adjacency:
         nodes, neighbors = neighbors, nodes
     mirrored = projection.direction == "both"
     weights = graph.weights if projection.weighted and graph.weights is not None else UNIT_WEIGHTS
-    size = _num_entries(graph, projection)
-    # NumPy, unlike numba, asks for huge pages, in which scattered writes and later reads are quicker.
-    grouped, final = ((np.empty(size, np.uint32), np.empty(size if len(weights) else 0)) for _ in range(2))
-    by_neighbor = _group_edges(graph.num_nodes, neighbors, nodes, weights, mirrored, *grouped)
-    rows = _transpose(by_neighbor, *final)
+    rows = Adjacency(*sorted_rows(graph.num_nodes, nodes, neighbors, weights, mirrored=mirrored))
     if _has_parallel_edges(rows):
-        rows = _merge_parallel_edges(rows, _RULES[projection.parallel_edges])
+        rule = _RULES[projection.parallel_edges]
+        if rule != _SIMPLE and not len(weights):
+            rows = rows._replace(weights=np.ones(len(rows.neighbors)))
+        count = _merge_parallel_edges(*rows, rule)
+        rows = Adjacency(rows.offsets, rows.neighbors[:count], rows.weights[:count])
         if not np.isfinite(rows.weights).all():
             message = "The weights of some parallel edges add up to more than float64 holds. Scale them down."
             raise CodedError("LIMIT_EXCEEDED", message)
@@ -104,67 +104,6 @@ def row_offsets(num_nodes: int, rows: Indices) -> Indices:
 
 
 @kernel()
-def _group_edges(
-    num_nodes: int,
-    rows: Indices,
-    columns: Indices,
-    weights: Floats,
-    mirrored: bool,
-    neighbors: Out[Indices],
-    row_weights: Out[Floats],
-) -> Adjacency:
-    """Rows in the order of the edges, not yet sorted or merged."""
-    offsets = row_offsets(num_nodes, rows)
-    if mirrored:
-        mirrors = np.zeros(num_nodes, np.uint32)
-        for edge in range(len(rows)):
-            mirrors[columns[edge]] += rows[edge] != columns[edge]
-        added = 0
-        for node in range(num_nodes):
-            added += mirrors[node]
-            offsets[node + 1] += added
-    weighted = len(weights) > 0
-    cursors = offsets.copy()
-    for edge in range(len(rows)):
-        later_slot = cursors[item_ahead(rows, edge)]
-        prefetch(neighbors, later_slot)
-        if weighted:
-            prefetch(row_weights, later_slot)
-        row = rows[edge]
-        column = columns[edge]
-        for _ in range(2 if mirrored and row != column else 1):
-            slot = cursors[row]
-            cursors[row] = slot + 1
-            neighbors[slot] = column
-            if weighted:
-                row_weights[slot] = weights[edge]
-            row, column = column, row
-    return Adjacency(offsets, neighbors, row_weights)
-
-
-@kernel()
-def _transpose(rows: Adjacency, new_neighbors: Out[Indices], new_weights: Out[Floats]) -> Adjacency:
-    offsets, neighbors, weights = rows
-    num_nodes = len(offsets) - 1
-    weighted = len(weights) > 0
-    new_offsets = row_offsets(num_nodes, neighbors)
-    cursors = new_offsets.copy()
-    for node in range(num_nodes):
-        for entry in range(offsets[node], offsets[node + 1]):
-            # The writes land all over the output, so each is fetched well before it is made.
-            later_slot = cursors[item_ahead(neighbors, entry)]
-            prefetch(new_neighbors, later_slot)
-            if weighted:
-                prefetch(new_weights, later_slot)
-            slot = cursors[neighbors[entry]]
-            cursors[neighbors[entry]] = slot + 1
-            new_neighbors[slot] = node
-            if weighted:
-                new_weights[slot] = weights[entry]
-    return Adjacency(new_offsets, new_neighbors, new_weights)
-
-
-@kernel()
 def _has_parallel_edges(rows: Adjacency) -> bool:
     offsets, neighbors, _ = rows
     for node in range(len(offsets) - 1):
@@ -177,29 +116,29 @@ def _has_parallel_edges(rows: Adjacency) -> bool:
 
 
 @kernel()
-def _merge_parallel_edges(rows: Adjacency, rule: int) -> Adjacency:
-    offsets, neighbors, weights = rows
-    new_offsets = np.zeros(len(offsets), np.uint32)
-    new_neighbors = np.empty(len(neighbors), np.uint32)
-    new_weights = np.empty(0 if rule == _SIMPLE else len(neighbors), np.float64)
-    count = 0
+def _merge_parallel_edges(
+    offsets: Out[Indices], neighbors: Out[Indices], weights: Out[Floats], rule: int
+) -> int:
+    """In place. Returns how many entries are left."""
+    count = start = 0
     for node in range(len(offsets) - 1):
         previous = -1
-        for entry in range(offsets[node], offsets[node + 1]):
+        for entry in range(unsigned(start), unsigned(offsets[node + 1])):
             is_first = neighbors[entry] != previous
             previous = neighbors[entry]
             count += is_first
-            new_neighbors[count - 1] = previous
+            last = unsigned(count - 1)
+            neighbors[last] = previous
             if rule == _SIMPLE:
                 continue
-            weight = weights[entry] if len(weights) else 1.0
             if is_first:
-                new_weights[count - 1] = weight
+                weights[last] = weights[entry]
             elif rule == _SUM:
-                new_weights[count - 1] += weight
+                weights[last] += weights[entry]
             elif rule == _MIN:
-                new_weights[count - 1] = min(new_weights[count - 1], weight)
+                weights[last] = min(weights[last], weights[entry])
             else:
-                new_weights[count - 1] = max(new_weights[count - 1], weight)
-        new_offsets[node + 1] = count
-    return Adjacency(new_offsets, new_neighbors[:count], new_weights[:count])
+                weights[last] = max(weights[last], weights[entry])
+        start = offsets[node + 1]
+        offsets[node + 1] = count
+    return count

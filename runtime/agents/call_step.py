@@ -79,22 +79,22 @@ class CallStep:
             return BARRIER, answering(OUTCOME_UNKNOWN)
         if call.name == SEARCH_TOOLS:
             return Access(), answering(self._toolbox.search(call.arguments))
-        inner = None
         if call.name == ASK_USER:
             parse(Question, call.arguments)
             answer = Reply(200, orjson.dumps({"success": True, "answer": call.user_message}))
-            access, run = Access(), answering(answer)
+            access, run, needs_approval = Access(), answering(answer), True
         elif self._toolbox.is_outside(call.name):
             access, run = BARRIER, partial(self._call_outside, call, call.arguments)
+            needs_approval = self._toolbox.outside_needs_approval(call.name)
         else:
             tool = self._toolbox.own(call.name)
             access = tool.access(arguments := parse(tool.arguments, call.arguments))
-            inner = tool.delegate(arguments)[0] if tool.delegate else None
+            needs_approval = self._toolbox.needs_approval(tool, arguments)
             run = partial(self._call, tool, call, call.arguments)
         if call.decision == "reject":
             refusal = f"The user rejected this call. {call.user_message or ''}".rstrip()
             return access, answering(Reply.failure(CodedError("REJECTED", refusal)))
-        if call.decision is None and self._toolbox.needs_approval(call.name, inner):
+        if call.decision is None and needs_approval:
             return access, partial(self._wait_for_user, call)
         return access, run
 

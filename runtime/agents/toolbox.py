@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from runtime.agents.records import ASK_USER, Message
 from runtime.registry.outside import OutsideTool
@@ -81,11 +81,16 @@ class Toolbox:
             raise not_found("tool", name, nearest_names(name, list(self._all)))
         return self._own[name]
 
-    def needs_approval(self, name: str, inner: Tool | None = None) -> bool:
-        """`inner` is the tool that this one would run."""
-        if name == ASK_USER or (inner and self.agent.approval.get(inner.name, inner.needs_approval)):
-            return True
+    def outside_needs_approval(self, name: str) -> bool:
         return self.agent.approval.get(name, self._all[name].needs_approval)
+
+    def needs_approval(self, tool: Tool, arguments: BaseModel) -> bool:
+        """A tool that only runs another is refused, or needs approval, whenever that one would."""
+        if tool.delegate:
+            inner, given = tool.delegate(arguments)
+            if self.needs_approval(self.own(inner.name), given):
+                return True
+        return self.agent.approval.get(tool.name, tool.asks_first(arguments))
 
     def shown(self, messages: Sequence[Message]) -> list[Offer]:
         """The core tools, and those lately found or called. An agent with few tools is shown them all."""

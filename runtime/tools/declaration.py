@@ -126,6 +126,10 @@ class Tool:
     def output_schema(self) -> dict[str, Any]:
         return schema_of(self.result, "serialization")
 
+    def asks_first(self, arguments: BaseModel) -> bool:
+        """What the tenant has once seen cannot be taken back, so sharing needs approval in any tool."""
+        return self.needs_approval or getattr(arguments, "visibility", None) == "tenant"
+
     def access(self, arguments: BaseModel) -> Access:
         if self.delegate:
             inner, given = self.delegate(arguments)

@@ -53,6 +53,24 @@ async def test_a_tool_that_needs_approval_needs_it_as_a_large_job_too(agent, cli
     assert codes(found) == [None, None, "unanswered"]
 
 
+async def test_a_large_job_runs_only_the_agents_own_tools(agent, client, model):
+    await define(client, agent, tools=["load_graph", "run_large_graph_algorithm", "degree_analysis"])
+    calls = [
+        [Call("run_large_graph_algorithm", {"graph_version": 1, "tool": tool})]
+        for tool in ("degree_analysis", "node_centrality")
+    ]
+    found = await agent.say(model.script([Call("load_graph", {"edge_text": "a b"})], *calls, ["Done."]))
+    assert codes(found) == [None, None, "TOOL_NOT_FOUND"]
+
+
+async def test_sharing_with_the_tenant_needs_approval(agent, model):
+    calls = [
+        [Call("construct_graph", {"filenames": ["absent.csv"], "visibility": visibility})]
+        for visibility in ("private", "tenant")
+    ]
+    assert codes(await agent.say(model.script(*calls))) == ["FILE_NOT_FOUND", "unanswered"]
+
+
 async def test_an_agent_has_only_its_own_tools_approvals_and_limits(agent, client, model):
     own = {"tools": ["list_jobs", "clear_graph"], "approval": {"list_jobs": True, "clear_graph": False}}
     await define(client, agent, **own, max_tokens=300)

@@ -11,6 +11,7 @@ from graph_kernels.errors import CodedError
 from graph_kernels.graph.adjacency import adjacency
 from graph_kernels.graph.derived import Derived
 from graph_kernels.graph.projection import Projection
+from graph_kernels.graph.row_sort import sorted_rows
 from tests.support.graphs import every_kind, graph_of, projected, random_graph, random_graphs
 
 PROJECTIONS = [
@@ -29,6 +30,20 @@ def test_rows_are_sorted_and_merged_by_the_rule(kind, weights):
         assert neighbors.tolist() == [neighbor for row in rows for neighbor, _ in row]
         expected_weights = [data["weight"] for row in rows for _, data in row]
         np.testing.assert_allclose(merged if len(merged) else 1.0, expected_weights, rtol=1e-13)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("num_nodes", [3, 5000, 2**16, 3_000_000])
+def test_many_buckets_sort_as_a_stable_sort_does(num_nodes, mirrored):
+    random = np.random.default_rng(num_nodes)
+    rows, columns = (num_nodes * random.random((2, 260_000)) ** 4).astype(np.uint32)
+    places = np.arange(len(rows), dtype=float)
+    offsets, neighbors, weights = sorted_rows(num_nodes, rows, columns, places, mirrored=mirrored)
+    entries = np.stack([rows, columns, places])
+    if mirrored:
+        entries = np.hstack([entries, entries[[1, 0, 2]][:, rows != columns]])
+    found = [np.repeat(np.arange(num_nodes), np.diff(offsets)), neighbors, weights]
+    np.testing.assert_array_equal(found, entries[:, np.lexsort(entries[::-1])])
 
 
 def test_projections_share_their_arrays():
