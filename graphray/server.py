@@ -12,6 +12,7 @@ from graph_kernels.compiling import compilers
 from runtime.config import Settings
 from runtime.data_folder import admin_key, claimed, drop_doubtful_cache
 from runtime.locations import address_path, admin_key_path
+from runtime.store.database import database_url, left_in_one_file
 from runtime.store.migrate import prepare_store
 from runtime.tenancy.tickets import TICKET_MINUTES, sign_in_path
 from runtime.workspace.sandbox import unavailable_because
@@ -43,7 +44,7 @@ def _serve_embedded(settings: Settings, say: Callable[[str], None]) -> None:
         blobs = prepare_store(settings)
         admin_key(settings)
         drop_doubtful_cache(blobs.cache)
-        with embedded_ray(settings):
+        with left_in_one_file(database_url(settings)), embedded_ray(settings):
             # These import Ray, which must wait for the launcher.
             from actors.supervision import Supervisor
             from serve_app.deployment import deploy

@@ -42,10 +42,14 @@ def _parquet(source: Source) -> pa.Table:
     scratch = source.scratch
     check_table_size(metadata.num_rows, metadata.num_columns, scratch)
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    size = sum(group.total_byte_size for group in groups)
+    check_limit(size, raised(MAX_FILE_BYTES, scratch), "bytes in a table")
+    # `column` aborts the process on a damaged description. Reading a row checks them all, and raises instead.
+    next(
+        pyarrow.parquet.ParquetFile(source.stream(), metadata=metadata, pre_buffer=True).iter_batches(1), None
+    )
     chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
     check_limit(sum(chunk.num_values for chunk in chunks), raised(MAX_CELLS, scratch), "values")
-    size = sum(chunk.total_uncompressed_size for chunk in chunks)
-    check_limit(size, raised(MAX_FILE_BYTES, scratch), "bytes in a table")
     # Kept as dictionaries, repeated texts can be measured before they are spelled out.
     texts = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
     texts &= set(metadata.schema.to_arrow_schema().names)

@@ -176,7 +176,7 @@ class Interner:
     def _with_room(self, array: NDArray[Any], used: int, wanted: int) -> NDArray[Any]:
         if used + wanted <= len(array):
             return array
-        # Sized for the worst case, but only the pages that are written take up memory or disk.
+        # Sized for the worst case, but only the pages that are written take up memory.
         size = max(used + wanted, 4 * len(array))
         larger = self._scratch.zeros(size, array.dtype) if self._scratch else np.empty(size, array.dtype)
         larger[:used] = array[:used]

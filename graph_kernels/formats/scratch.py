@@ -4,6 +4,7 @@ The files have no names, so they go when their arrays do, however the process en
 """
 
 import mmap
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -52,10 +53,11 @@ class Scratch:
         return Spool(self.folder)
 
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-        """Only the pages that are written take up disk."""
         if not np.prod(shape):
             return np.zeros(shape, dtype)
         with tempfile.TemporaryFile(dir=self.folder) as file:
+            # Otherwise a full disk would show at some later write, as a signal that ends the process.
+            os.posix_fallocate(file.fileno(), 0, int(np.prod(shape)) * np.dtype(dtype).itemsize)
             return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
     def blocks(self, array: Sliced) -> Iterator[Sliced]:

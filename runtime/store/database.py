@@ -121,6 +121,17 @@ class Database:
             yield
 
 
+@contextmanager
+def left_in_one_file(url: sa.URL) -> Iterator[None]:
+    """Processes that are killed leave SQLite's latest commits in its log, which a copy of the file lacks."""
+    try:
+        yield
+    finally:
+        if url.get_backend_name() == "sqlite":
+            with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def insert_if_absent(connection: sa.Connection, table: sa.Table, **values: Any) -> bool:
     insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
     statement = insert.on_conflict_do_nothing().returning(*table.primary_key)

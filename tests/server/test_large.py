@@ -34,6 +34,12 @@ def random_session(api, *size):
     return session
 
 
+def scores_on_one_node(folder, size, **arguments):
+    bench = Bench(folder)
+    bench.call("load_graph_from_upload", filename=bench.upload("e.npz", random_npz(*size)))
+    return bench.table(bench.call("node_centrality", **arguments))
+
+
 def run_spread(session, tool, **arguments):
     job_id = session.start(tool, **arguments)
     job = session.job(job_id, wait=100)
@@ -60,19 +66,14 @@ def test_two_nodes_agree_with_one_and_stop_together(tmp_path, postgres_url, stor
         with server:
             small = random_session(server.admin, 2000, 450_000)
             for method in ("betweenness", "closeness", "triangles"):
-                # A filter keeps the work on one node.
-                alone = small.table(small.call("node_centrality", method=method, node_where="true"))
+                alone = scores_on_one_node(tmp_path, (2000, 450_000), method=method)
                 assert run_spread(small, "node_centrality", method=method) == alone
 
             # By the estimate it exceeds a job's memory.
             large = random_session(server.admin, 50_000, 6_000_000)
             assert len({row["component"] for row in run_spread(large, "graph_connectivity")}) == 1
             scores = {row["node"]: row["value"] for row in run_spread(large, "node_centrality")}
-            whole = Bench(tmp_path)
-            whole.call(
-                "load_graph_from_upload", filename=whole.upload("e.npz", random_npz(50_000, 6_000_000))
-            )
-            expected = whole.table(whole.call("node_centrality"))
+            expected = scores_on_one_node(tmp_path, (50_000, 6_000_000))
             assert sum(abs(scores[row["node"]] - row["value"]) for row in expected) < 1e-5
 
             slow = random_session(server.admin, 300_000, 1_000_000)
