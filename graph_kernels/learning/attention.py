@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from graph_kernels.learning.blocks import Block
-from graph_kernels.learning.dense import Input, Survivors, first_rows, glorot, times
+from graph_kernels.learning.deferred import Deferred
+from graph_kernels.learning.dense import Input, Survivors, first_rows, glorot
 from graph_kernels.learning.sparse import Pattern
 
 _SLOPE = 0.2
@@ -43,13 +44,14 @@ class _Attend(torch.autograd.Function):
         messages, weights, kept = context.saved_tensors
         pattern: Pattern = context.pattern
         transposed, places = pattern.transposed
+        gradient = gradient.reshape(-1, *messages.shape[1:])
         dots = [pattern.dots(gradient[:, head], messages[:, head]) for head in range(gradient.shape[1])]
         of_scores = torch.stack(dots, dim=1).mul_(kept)
         of_scores.addcmul_(weights, _row_totals(pattern, of_scores).index_select(0, pattern.rows), value=-1)
         of_scores.mul_(context.is_positive.view(torch.uint8).to(kept.dtype).clamp_(min=_SLOPE))
         of_messages = transposed.bags_by_head(gradient, kept.index_select(0, places).T.contiguous())
         return (
-            of_messages,
+            of_messages.view_as(messages),
             transposed.bags(of_scores, indices=places),
             _row_totals(pattern, of_scores),
             None,
@@ -67,9 +69,9 @@ class Attention(nn.Module):
         self.bias = nn.Parameter(torch.zeros(outputs))
         self._edge_dropout = edge_dropout
 
-    def forward(self, x: Input, block: Block) -> Tensor:
+    def forward(self, x: Input | Deferred, block: Block) -> Tensor:
         heads = len(self.source)
-        messages = times(x, self.weight)
+        messages = x @ self.weight
         # One thin product gives every head's scores, where multiplying and summing would copy the messages.
         scores = messages @ torch.cat([torch.block_diag(*self.source), torch.block_diag(*self.target)]).T
         of_sources, of_targets = scores[:, :heads], first_rows(scores, block.num_targets)[:, heads:]
@@ -80,4 +82,4 @@ class Attention(nn.Module):
             block.pattern,
             self._edge_dropout * self.training,
         )
-        return output.flatten(1) + self.bias
+        return output.add_(self.bias)

@@ -2,16 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d
 
 from graph_kernels.learning.sparse import Sparse
 
 Input = Tensor | Sparse
 
-# In multiplications.
-_WORTH_A_CONVOLUTION = 2**27
+_WORTH_SEEDING = 4096
 
 
 def glorot(rows: int, columns: int) -> nn.Parameter:
@@ -27,15 +26,14 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, x: Input) -> Tensor:
-        return times(x, self.weight) + self.bias
+        return (x @ self.weight).add_(self.bias)
 
 
-def times(x: Input, weight: Tensor) -> Tensor:
-    if isinstance(x, Sparse) or not x.is_cpu or len(x) * weight.numel() < _WORTH_A_CONVOLUTION:
-        return x @ weight
-    # As a 1 by 1 convolution the product goes to oneDNN. MKL leaves half of an AMD processor's width unused.
-    image = x.contiguous().view(1, len(x), 1, -1).permute(0, 3, 1, 2)
-    return conv2d(image, weight.T[:, :, None, None]).permute(0, 2, 3, 1).reshape(len(x), -1)
+def _random_words(count: int, device: torch.device) -> Tensor:
+    """On a CPU, torch's generator only seeds NumPy's, which is several times as fast."""
+    if device.type == "cpu" and count > _WORTH_SEEDING:
+        return torch.from_numpy(np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(count))
+    return torch.empty(count, dtype=torch.int64, device=device).random_(-(2**63), None)
 
 
 class Survivors:
@@ -43,13 +41,12 @@ class Survivors:
 
     def __init__(self, like: Tensor, rate: float) -> None:
         dropped = min(255, round(rate * 256))
-        words = torch.empty(like.numel() // 8 + 1, dtype=torch.int64, device=like.device)
-        random_bytes = words.random_(-(2**63), None).view(torch.uint8)
-        self._kept = random_bytes[: like.numel()].view(like.shape).ge_(dropped)
+        random_bytes = _random_words(like.numel() // 8 + 1, like.device).view(torch.uint8)
+        self.kept = random_bytes[: like.numel()].view(like.shape).ge_(dropped)
         self.scale = 256 / (256 - dropped)
 
     def of(self, values: Tensor) -> Tensor:
-        return self._kept.to(values.dtype).mul_(self.scale).mul_(values)
+        return self.kept.to(values.dtype).mul_(self.scale).mul_(values)
 
 
 class _Dropout(torch.autograd.Function):

@@ -1,25 +1,22 @@
 """One hop of each kind of network. A layer maps its block's sources to its targets."""
 
+import torch
 from torch import Tensor, nn
 
 from graph_kernels.learning.attention import Attention
 from graph_kernels.learning.blocks import Block
-from graph_kernels.learning.dense import Input, Linear, first_rows, glorot, times
+from graph_kernels.learning.deferred import Deferred
+from graph_kernels.learning.dense import Input, Linear, first_rows, glorot
 from graph_kernels.learning.recipes import Recipe
 from graph_kernels.learning.sparse import Sparse
 
 
-def _spread(matrix: Sparse, x: Input, weight: Tensor) -> Tensor:
+def _spread(matrix: Sparse, x: Input | Deferred, weight: Tensor) -> Tensor:
     """Neighbours are summed on the narrower side of the linear map."""
     if isinstance(x, Tensor) and weight.shape[0] <= weight.shape[1]:
-        return times(matrix @ x, weight)
-    return matrix @ times(x, weight)
-
-
-def _own(x: Input, weight: Tensor, block: Block) -> Tensor:
-    if isinstance(x, Tensor):
-        return times(first_rows(x, block.num_targets), weight)
-    return first_rows(x @ weight, block.num_targets)
+        is_input = torch.is_grad_enabled() and not x.requires_grad
+        return (matrix.times_constant(x) if is_input else matrix @ x) @ weight
+    return matrix @ (x @ weight)
 
 
 class BatchNorm(nn.BatchNorm1d):
@@ -33,8 +30,8 @@ class BatchNorm(nn.BatchNorm1d):
 class Gcn(Linear):
     """Kipf and Welling, 2017."""
 
-    def forward(self, x: Input, block: Block) -> Tensor:  # type: ignore[override]
-        return _spread(block.normalized, x, self.weight) + self.bias
+    def forward(self, x: Input | Deferred, block: Block) -> Tensor:  # type: ignore[override]
+        return _spread(block.normalized, x, self.weight).add_(self.bias)
 
 
 class Sage(Linear):
@@ -44,8 +41,13 @@ class Sage(Linear):
         super().__init__(inputs, outputs)
         self.own = glorot(inputs, outputs)
 
-    def forward(self, x: Input, block: Block) -> Tensor:  # type: ignore[override]
-        return (_spread(block.mean, x, self.weight) + self.bias).add_(_own(x, self.own, block))
+    def forward(self, x: Input | Deferred, block: Block) -> Tensor:  # type: ignore[override]
+        if isinstance(x, Tensor):
+            output = _spread(block.mean, x, self.weight).addmm_(first_rows(x, block.num_targets), self.own)
+        else:
+            offered, own = x.products(self.weight, self.own)
+            output = (block.mean @ offered).add_(first_rows(own, block.num_targets))
+        return output.add_(self.bias)
 
 
 class Gin(Linear):

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
 from graph_kernels.learning.blocks import Block
+from graph_kernels.learning.deferred import WORTH_DEFERRING, Deferred
 from graph_kernels.learning.dense import (
     Input,
     Linear,
@@ -16,7 +17,6 @@ from graph_kernels.learning.dense import (
     first_rows,
     glorot,
     relu_dropout,
-    times,
 )
 from graph_kernels.learning.layers import BatchNorm, make_layer
 from graph_kernels.learning.plugins import plugin_entry
@@ -43,7 +43,7 @@ class Network(nn.Module):
         """The papers drop words from bags of words. A few dense features are too precious to drop."""
         return entry_dropout(x, self.rate) if isinstance(x, Sparse) else x
 
-    def hop(self, index: int, x: Any, first: Any, block: Block) -> Tensor:
+    def hop(self, index: int, x: Any, first: Any, block: Block) -> Any:
         """`first` is what `begin` gave, for at least the block's targets."""
         raise NotImplementedError
 
@@ -78,11 +78,16 @@ class Stack(Network):
         self.norms = nn.ModuleList(BatchNorm(recipe.hidden) for _ in between if recipe.batch_norm)
         activation = nn.PReLU if recipe.method else nn.ELU if recipe.model in ("gat", "gatv2") else None
         self.activations = nn.ModuleList(activation() for _ in between if activation)
+        # A sample's sources far outnumber its targets, so it is cheaper to sum them before the product.
+        self._may_defer = recipe.model in ("gcn", "sage", "gat") and not (recipe.method or recipe.sampling)
 
-    def hop(self, index: int, x: Input, first: Input, block: Block) -> Tensor:
+    def hop(self, index: int, x: Input | Deferred, first: Input, block: Block) -> Tensor | Deferred:
         output: Tensor = self.layers[index](x, block)
         if index == len(self.layers) - 1:
             return output
+        if self._may_defer and self.training and output.is_cpu and output.numel() >= WORTH_DEFERRING:
+            norm = cast(BatchNorm, self.norms[index]) if self.norms else None
+            return Deferred(output, norm, bool(self.activations), self.rate)
         if self.norms:
             output = self.norms[index](output)
         if self.activations:
@@ -125,7 +130,7 @@ class Gcnii(Network):
         # Mixing the weights with the identity spares mixing the far larger outputs.
         share = math.log(self.recipe.theta / (index + 1) + 1)
         weight = torch.lerp(self.get_buffer("identity"), self.hops[index], share)
-        return relu_dropout(times(mixed, weight), self.rate)
+        return relu_dropout(mixed @ weight, self.rate)
 
     def end(self, x: Tensor) -> Tensor:
         output: Tensor = self.last(x)

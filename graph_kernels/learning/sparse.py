@@ -62,11 +62,11 @@ class Pattern:
         return torch.embedding_bag(table, indices, self.offsets, False, _SUM, False, weights, True)[0]
 
     def bags_by_head(self, table: Tensor, weights: Tensor) -> Tensor:
-        """`table` is columns by heads by channels, and `weights` is heads by entries."""
+        """`table` is columns by heads by channels, `weights` heads by entries. Heads end side by side."""
         heads = len(weights)
         flat = table.reshape(-1, table.shape[2])
         indices = self.kept(("first head", heads), lambda: self.columns * heads)
-        return torch.stack([self.bags(flat[head:], weights[head], indices) for head in range(heads)], dim=1)
+        return torch.cat([self.bags(flat[head:], weights[head], indices) for head in range(heads)], dim=1)
 
     def dots(self, of_rows: Tensor, of_columns: Tensor) -> Tensor:
         """For each entry, the dot product of its row's vector and its column's."""
@@ -87,6 +87,7 @@ class Sparse:
     def __init__(self, pattern: Pattern, values: Tensor | None = None) -> None:
         self.pattern = pattern
         self.values = values
+        self._latest: tuple[Tensor, Tensor] | None = None
 
     @classmethod
     def of(cls, matrix: Any, device: torch.device) -> "Sparse":
@@ -107,10 +108,19 @@ class Sparse:
         return dense
 
     def __matmul__(self, table: Tensor) -> Tensor:
-        if not table.requires_grad:
-            return self.pattern.bags(table.contiguous(), self.values)
+        if not table.requires_grad or not torch.is_grad_enabled():
+            return self.pattern.bags(table.detach().contiguous(), self.values)
         product: Tensor = _Product.apply(self, table)  # type: ignore[no-untyped-call]
         return product
+
+    def products(self, *tables: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self @ table for table in tables)
+
+    def times_constant(self, table: Tensor) -> Tensor:
+        """A first layer sums the same features in every epoch, so the latest answer is kept."""
+        if self._latest is None or self._latest[0] is not table:
+            self._latest = (table, self @ table)
+        return self._latest[1]
 
 
 class _Product(torch.autograd.Function):

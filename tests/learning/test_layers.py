@@ -7,7 +7,7 @@ import scipy.stats
 import torch
 from torch.nn.functional import cross_entropy
 
-from graph_kernels.learning import dense, runner
+from graph_kernels.learning import deferred, dense, networks, runner
 from graph_kernels.learning.attention import Attention
 from graph_kernels.learning.blocks import Surroundings
 from graph_kernels.learning.networks import make_network
@@ -50,7 +50,9 @@ def compare(graph, recipe, width, is_sparse):
     copy_parameters(theirs, ours)
 
     wanted = theirs(torch.from_numpy(x).to(DEVICE), edge_index_of(graph, recipe.directed).to(DEVICE))[seeds]
-    found = Runner(ours, graph, scipy.sparse.csr_array(x) if is_sparse else x, DEVICE).outputs_of(seeds)()
+    step = Runner(ours, graph, scipy.sparse.csr_array(x) if is_sparse else x, DEVICE).outputs_of(seeds)
+    # The second step uses what the first has kept.
+    _, found = step(), step()
     close(found, wanted)
     for logits in (found, wanted):
         cross_entropy(logits, labels).backward()
@@ -71,9 +73,31 @@ def test_batch_normalisation_sees_every_node(graph, model):
     compare(graph, recipe_of(graph, model=model, batch_norm=True, **PLAIN), 6, False)
 
 
-def test_a_large_product_equals_a_small_one(graph, monkeypatch):
-    monkeypatch.setattr(dense, "_WORTH_A_CONVOLUTION", 0)
-    compare(graph, recipe_of(graph, model="sage", **PLAIN), 6, False)
+@pytest.mark.parametrize("batch_norm", [False, True])
+@pytest.mark.parametrize("model", ["gcn", "sage", "gat"])
+def test_a_large_graphs_way_equals_pygs_too(graph, monkeypatch, model, batch_norm):
+    monkeypatch.setattr(networks, "WORTH_DEFERRING", 0)
+    monkeypatch.setattr(deferred, "_VALUES_AT_ONCE", 200)
+    compare(graph, recipe_of(graph, model=model, batch_norm=batch_norm, **PLAIN), 6, False)
+
+
+@pytest.mark.parametrize("is_elu", [False, True])
+def test_deferred_steps_drop_and_pass_back_what_the_plain_ones_do(monkeypatch, is_elu):
+    monkeypatch.setattr(deferred, "_VALUES_AT_ONCE", 2**12)
+    x, weight = (torch.randn(shape, dtype=torch.double, requires_grad=True) for shape in ((900, 40), (40, 3)))
+    outcomes = []
+    for is_deferred in (False, True):
+        torch.manual_seed(0)
+        norm, activation = torch.nn.BatchNorm1d(40).double(), torch.nn.ELU() if is_elu else torch.nn.ReLU()
+        hidden = (
+            deferred.Deferred(x, norm, is_elu, 0.4)
+            if is_deferred
+            else dense.dropout(activation(norm(x)), 0.4)
+        )
+        output = hidden @ weight
+        gradients = torch.autograd.grad(output.square().sum(), (x, weight, *norm.parameters()))
+        outcomes.append((output, gradients, norm.running_mean, norm.running_var))
+    close(*outcomes)
 
 
 @pytest.mark.parametrize("model", MODELS)
