@@ -103,6 +103,10 @@ class SessionActor:
         if self._live and self._live.owner.session == session:
             self._live.stop_job(job_id)
 
+    async def bear_with_cold_worker(self, job_id: str) -> None:
+        if self._live:
+            self._live.bear_with_cold_worker(job_id)
+
     async def report(
         self,
         session: SessionKey,

@@ -56,6 +56,8 @@ def warm_up(installation: Installation, hold_seconds: float) -> int:
 
 
 def run_attempt(installation: Installation, attempt: Attempt, owner_name: str) -> Outcome:
+    if _graphs is None:
+        _owner(owner_name).bear_with_cold_worker.remote(attempt.call.job_id)
     graphs = _prepare_task(installation, attempt.threads)
     tool, settings, trainers = CATALOG[attempt.call.tool], installation.settings, None
     report = partial(_report, owner_name, (attempt.session, attempt.call.job_id, attempt.generation))

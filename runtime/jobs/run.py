@@ -31,6 +31,8 @@ Value = TypeVar("Value")
 SMALL_WORK = 400_000
 # A job that the estimate called small, and that is still running after this, moves to the heavy lane.
 SMALL_LANE_SECONDS = 5.0
+# Allowed instead where its worker must first load the kernels. Ending that worker would only start another.
+COLD_WORKER_SECONDS = 60.0
 CANCEL_POLL_SECONDS = 1.0
 
 # After these the owner cannot tell what the store holds, so it gives the session up to be recovered.
@@ -54,12 +56,17 @@ class JobRun:
         self._recovered = recovered
         self._is_stopped = False
         self._timer: asyncio.Timeout | None = None
+        self._stay: asyncio.Timeout | None = None
 
     def stop(self) -> None:
         """Interrupts the job. The store decides whether that was a cancel or its deadline."""
         self._is_stopped = True
         if self._timer and not self._timer.expired():
             self._timer.reschedule(0)
+
+    def bear_with_cold_worker(self) -> None:
+        if self._stay and self._stay.when() and not self._stay.expired():
+            self._stay.reschedule(asyncio.get_running_loop().time() + COLD_WORKER_SECONDS)
 
     async def run(self) -> Reply:
         call = self.request.call
@@ -167,10 +174,12 @@ class JobRun:
     async def _work(self, attempt: Attempt, lane: Lane) -> Outcome:
         stay = asyncio.timeout(SMALL_LANE_SECONDS if lane is Lane.SMALL else None)
         try:
-            async with stay:
+            async with stay as self._stay:
                 return await self._unless_stopped(self._workers.run(attempt, lane))
         except TimeoutError as timeout:
             raise (_OutstayedLane() if stay.expired() else timeout) from None
+        finally:
+            self._stay = None
 
     async def _commit(self, attempt: Attempt, outcome: Outcome) -> None:
         head = attempt.manifest.head if self.request.touches_graph else None

@@ -43,7 +43,7 @@ class HeldSession:
         key = request.cache_key(self.manifest) if request.call.use_cache else None
         # An answer must not name a result that is about to expire.
         since = time.time() - self.services.settings.retention_seconds / 2
-        earlier = await self.services.database.read(jobs.cached_reply, session, key, since) if key else None
+        earlier = await self.services.database.peek(jobs.cached_reply, session, key, since) if key else None
         if earlier is None:
             return None
         fields = earlier.json()

@@ -89,6 +89,10 @@ class LiveSession:
         if job_id in self._runs:
             self._runs[job_id][0].stop()
 
+    def bear_with_cold_worker(self, job_id: str) -> None:
+        if job_id in self._runs:
+            self._runs[job_id][0].bear_with_cold_worker()
+
     async def report(
         self, job_id: str, generation: int, progress: float, message: str, metrics: Metrics | None = None
     ) -> None:

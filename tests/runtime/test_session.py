@@ -157,6 +157,20 @@ async def test_a_job_that_outstays_the_small_lane_moves_to_the_heavy_one(session
     assert [lane for _, lane in session.workers.staged] == ["small", "heavy"]
 
 
+async def test_a_small_job_keeps_a_worker_that_is_still_loading(session, monkeypatch):
+    monkeypatch.setattr(run, "SMALL_LANE_SECONDS", 0.01)
+    run_when_warm = session.workers.run
+
+    async def run_cold(attempt, lane):
+        session.live.bear_with_cold_worker(attempt.call.job_id)
+        await asyncio.sleep(0.05)
+        return await run_when_warm(attempt, lane)
+
+    monkeypatch.setattr(session.workers, "run", run_cold)
+    await session.ask("load_graph", edge_text="a b")
+    assert [lane for _, lane in session.workers.staged] == ["small"]
+
+
 @pytest.mark.parametrize("stuck_at", ["may_start", "may_return"])
 async def test_a_call_is_stopped_at_its_deadline(session, stuck_at):
     getattr(session.workers, stuck_at).clear()

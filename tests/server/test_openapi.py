@@ -59,6 +59,7 @@ def test_no_request_meets_a_fault(server, tenant, model):
     document = schemathesis.openapi.from_dict(ok(server.admin.get("/openapi.json")))
     operations = [found.ok() for found in document.get_all_operations()]
     generator, earlier_faults, failures = random.Random(0), len(faults(server)), []
+    statuses = set()
     for operation in operations if SCALE > 1 else generator.sample(operations, OPERATIONS_SAMPLED):
         with server.admin.as_user(tenant, role="tenant_admin") as api:
             session, real = things_in(api, model)
@@ -71,6 +72,7 @@ def test_no_request_meets_a_fault(server, tenant, model):
                 case.body = grounded(case.body, real, generator)  # noqa: B023
                 headers = {"Authorization": f"Bearer {api.key}", "Prefer": "wait=2"}
                 response = case.call(server.urls[0], headers=headers, timeout=120, allow_redirects=False)
+                statuses.add(response.status_code)
                 if response.status_code == 500:
                     failures.append((case.operation.label, case.path_parameters, case.query, case.body))
 
@@ -78,3 +80,4 @@ def test_no_request_meets_a_fault(server, tenant, model):
                 send()
             api.delete(session.path)
     assert (failures, faults(server)[earlier_faults:]) == ([], [])
+    assert statuses >= {200, 422}
