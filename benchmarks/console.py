@@ -10,13 +10,15 @@ from tests.support.browser import Console, chromium
 from tests.support.server import Server
 
 _GROUPS = 12
-_FRAMES = 20
-_ZOOM = """async (frames) => {
-    const button = document.querySelector("[aria-label='Zoom in']");
-    for (let frame = 0; frame < frames; frame++) {
-        button.click();
-        await new Promise(requestAnimationFrame);
+# Each click starts an animation, which the next one takes over. It gives each frame's milliseconds.
+_ZOOM = """async () => {
+    const times = [];
+    for (let frame = 0; frame <= 120; frame++) {
+        const way = frame % 40 < 20 ? "in" : "out";
+        if (frame % 5 === 0) document.querySelector(`[aria-label='Zoom ${way}']`).click();
+        times.push(await new Promise(requestAnimationFrame));
     }
+    return times.slice(1).map((time, frame) => time - times[frame]);
 }"""
 
 
@@ -37,22 +39,16 @@ def _measure(console, path, num_edges):
     seconds = time.perf_counter() - started
     assert len(console.colors_drawn()) > _GROUPS
 
-    devtools = page.context.new_cdp_session(page)
-    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
-    started = time.perf_counter()
-    page.evaluate(_ZOOM, _FRAMES)
-    frame = (time.perf_counter() - started) / _FRAMES
-    metrics = {
-        metric["name"]: metric["value"] for metric in devtools.send("Performance.getMetrics")["metrics"]
-    }
+    page.wait_for_timeout(2000)
+    median, p95 = np.percentile(page.evaluate(_ZOOM), [50, 95])
     assert console.problems == []
     drawn = "summary" if "summary" in page.locator(".caption").inner_text() else "whole"
-    return f"{drawn} | {seconds:.1f} | {metrics['ScriptDuration'] / _FRAMES * 1000:.1f} | {frame * 1000:.0f}"
+    return f"{drawn} | {seconds:.1f} | {median:.0f} / {p95:.0f}"
 
 
 def run():
-    print("| Edges | Drawn | File to drawing, s | Script a frame, ms | A frame without a GPU, ms |")
-    print("|--:|---|--:|--:|--:|")
+    print("| Edges | Drawn | File to drawing, s | A frame while zooming, median / p95 in ms |")
+    print("|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server, chromium() as browser:
         for num_edges in (500, 50_000, 1_000_000):
             _planted_groups(path := Path(folder, "edges.csv"), num_edges)

@@ -12,8 +12,8 @@ _PATIENCE_MS = 120_000
 @contextmanager
 def chromium():
     arguments = [
-        # WebGL without a GPU.
-        "--use-angle=swiftshader",
+        # As on a machine without a GPU, where only WebGL is emulated.
+        "--use-angle=swiftshader-webgl",
         "--enable-unsafe-swiftshader",
         "--disable-quic",
         "--no-proxy-server",

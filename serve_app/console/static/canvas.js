@@ -1,5 +1,6 @@
 // Draws the nodes and edges that the server laid out, with WebGL.
 
+import { glideWhenSlow } from "./gliding.js";
 import { drawLabels } from "./labels.js";
 import { Graph, HairlineProgram, Sigma } from "./sigma.js";
 
@@ -42,6 +43,7 @@ export class Canvas {
       nodeReducer: (key, node) => this.#node(key, node),
       edgeReducer: (_, edge) => this.#edge(edge),
     });
+    glideWhenSlow(this.sigma);
     const context = this.sigma.getCanvases().labels.getContext("2d");
     this.sigma.on("afterRender", () => drawLabels(context, labelled.splice(0), this.sigma.getDimensions().width));
     this.sigma.on("clickNode", ({ node }) => onSelect(this.sigma.getGraph().getNodeAttribute(node, "name")));
