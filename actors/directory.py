@@ -22,7 +22,7 @@ from actors.session_actor import BINDING_SECONDS
 from actors.tasks import lane_options
 from actors.warmth import Warmth
 from graph_kernels.errors import CodedError
-from runtime.jobs.records import Call, Owner
+from runtime.jobs.records import Owner
 from runtime.nebula.sweep import sweep_copies
 from runtime.scheduling.admission import Admission, Capacity, Lane, Ticket
 from runtime.scheduling.placement import Node, Placement
@@ -79,12 +79,12 @@ class Directory:
     async def begin_serving(self) -> None:
         self._is_serving.set()
 
-    async def bind(self, session: SessionKey, lookup: Call | None) -> Binding | CodedError:
+    async def bind(self, session: SessionKey) -> Binding | CodedError:
         try:
             if session not in self._pool.bound:
                 # Asking for a session that is unknown or another's must not cost anyone their actor.
                 await self._database.peek(sessions.get, session)
-            return await self._pool.bind(session, lookup)
+            return await self._pool.bind(session)
         except CodedError as refusal:
             return refusal
 

@@ -16,8 +16,7 @@ from actors.installation import Installation
 from actors.session_actor import BINDING_SECONDS, SessionActor
 from graph_kernels.errors import CodedError
 from runtime.ids import new_id
-from runtime.jobs.records import Call, Owner
-from runtime.replies import Reply
+from runtime.jobs.records import Owner
 from runtime.scheduling.admission import Admission
 from runtime.scheduling.placement import Node, Placement, least_crowded
 from runtime.telemetry import log
@@ -36,8 +35,6 @@ class Binding(NamedTuple):
     # A name, because a handle costs a millisecond to send.
     actor_name: str
     owner: Owner
-    # The answer to the look-up that woke the session, if it was at hand.
-    reply: Reply | None = None
 
 
 @dataclass(eq=False)
@@ -49,8 +46,6 @@ class Slot:
     touched_at: float = field(default_factory=time.monotonic)
     busy_until: float = 0
     is_offered: bool = False
-    # The session was woken for one look-up, and has not been heard of since.
-    is_passing: bool = False
 
 
 class Pool:
@@ -77,28 +72,23 @@ class Pool:
         self._changing: dict[SessionKey, asyncio.Event] = {}
         self._passivated: deque[SessionKey] = deque(maxlen=_REMEMBERED_PASSIVATIONS)
         self._choosing = asyncio.Lock()
-        # More at once would finish no sooner, and would take an actor each.
-        self._passers = asyncio.Semaphore(self._settings.cores + 1)
         self._starting = 0
         self._grow()
 
     def holds(self, session: SessionKey) -> bool:
         return session in self.bound and session not in self._changing
 
-    async def bind(self, session: SessionKey, lookup: Call | None = None) -> Binding:
+    async def bind(self, session: SessionKey) -> Binding:
         await self._settled(session)
         if (slot := self.bound.get(session)) and slot.owner:
             return Binding(slot.name, slot.owner)
-        if is_back := session in self._passivated:
+        if session in self._passivated:
             self._grow()
-        is_passing, asked_at = lookup is not None and not is_back, time.monotonic()
+        asked_at = time.monotonic()
         with self._change(session):
-            async with self._passers if is_passing else nullcontext():
-                while True:
-                    slot = await self._choose(asked_at)
-                    if binding := await self._offer(slot, session, lookup):
-                        slot.is_passing = is_passing and binding.reply is not None
-                        return binding
+            while True:
+                if binding := await self._offer(await self._choose(asked_at), session):
+                    return binding
 
     async def actor_of(self, session: SessionKey) -> Any:
         await self._settled(session)
@@ -108,7 +98,7 @@ class Pool:
         slot = self.bound.get(owner.session)
         if slot is None or slot.owner != owner:
             return False
-        slot.touched_at, slot.is_passing = time.monotonic(), False
+        slot.touched_at = time.monotonic()
         return True
 
     async def evict(self, session: SessionKey) -> None:
@@ -160,26 +150,23 @@ class Pool:
             return self.free.pop()
 
     def _least_needed(self, now: float) -> Slot | None:
-        """Idle sessions go before those with queued jobs, and those with running jobs never.
-
-        Passing sessions go first, so a sweep over thousands reuses a few actors and spares those in use.
-        """
+        """Idle sessions go before those with queued jobs, and those with running jobs never."""
         pinned = {ticket.session for ticket in self._admission.running.values()} | self._changing.keys()
         queued = {ticket.session for ticket in self._admission.waiting.values()}
         candidates = [key for key, slot in self.bound.items() if key not in pinned and slot.busy_until <= now]
 
-        def need(key: SessionKey) -> tuple[bool, bool, float]:
-            return key in queued, not self.bound[key].is_passing, self.bound[key].touched_at
+        def need(key: SessionKey) -> tuple[bool, float]:
+            return key in queued, self.bound[key].touched_at
 
         return self.bound[min(candidates, key=need)] if candidates else None
 
-    async def _offer(self, slot: Slot, session: SessionKey, lookup: Call | None) -> Binding | None:
+    async def _offer(self, slot: Slot, session: SessionKey) -> Binding | None:
         """One message passivates the actor's session, if it has one, and has it adopt this one."""
         previous = slot.owner.session if slot.owner else None
         with self._change(previous) if previous else nullcontext():
             slot.is_offered = True
             try:
-                adopted = await slot.actor.adopt.remote(session, lookup)
+                adopted = await slot.actor.adopt.remote(session)
             except RayError:
                 adopted = None
                 ray.kill(slot.actor)
@@ -193,12 +180,12 @@ class Pool:
         if isinstance(adopted, CodedError):
             self._free(slot)
             raise adopted
-        owner, job_ids, reply = adopted
+        owner, job_ids = adopted
         slot.owner, slot.touched_at = owner, time.monotonic()
-        slot.busy_until = 0 if reply else slot.touched_at + _RETRY_SECONDS
+        slot.busy_until = slot.touched_at + _RETRY_SECONDS
         self.bound[session] = slot
         self._on_change(session, job_ids)
-        return Binding(slot.name, owner, reply)
+        return Binding(slot.name, owner)
 
     async def _unbind(self, slot: Slot, session: SessionKey, has_let_go: Awaitable[bool]) -> None:
         with self._change(session):

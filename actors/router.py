@@ -8,6 +8,7 @@ from typing import Any
 import ray
 from ray.exceptions import OutOfMemoryError, RayActorError
 
+from actors.glances import Glances
 from actors.installation import DIRECTORY_NAME, NAMESPACE
 from actors.pool import Binding
 from graph_kernels.errors import CodedError
@@ -31,20 +32,21 @@ _ACTOR_GONE = (RayActorError, OutOfMemoryError, _NoSuchActor)
 
 
 class Router:
-    def __init__(self) -> None:
+    def __init__(self, glances: Glances | None = None) -> None:
+        self._glances = glances
         self._directory: Any = ray.get_actor(DIRECTORY_NAME, NAMESPACE)
         self._bindings: dict[SessionKey, Binding] = {}
         self._actors: dict[str, Any] = {}
 
     async def call(self, session: SessionKey, call: Call, wait: float) -> Reply:
-        """Sending again is safe, since a call carries its job's id. A look-up rides with the wake-up."""
-        lookup = call if CATALOG[call.tool].cost is Cost.LOOKUP else None
+        """Sending again is safe, since a call carries its job's id."""
+        glances = self._glances if CATALOG[call.tool].cost is Cost.LOOKUP and not call.as_job else None
         answer_by, failing_since, pause = time.monotonic() + wait, None, 0.0
         while True:
+            if glances and session not in self._bindings and (reply := await glances.ask(session, call)):
+                return reply
             with suppress(*_ACTOR_GONE):
-                binding = self._bindings.get(session) or await self._bind(session, lookup)
-                if binding.reply:
-                    return binding.reply
+                binding = self._bindings.get(session) or await self._bind(session)
                 actor = await self._actor(binding.actor_name)
                 if answer := await actor.call.remote(binding.owner, call, answer_by - time.monotonic()):
                     return Reply(*answer)
@@ -77,15 +79,17 @@ class Router:
             raise CodedError("UNAVAILABLE", "Ray is not answering.") from None
         return figures
 
-    async def _bind(self, session: SessionKey, lookup: Call | None) -> Binding:
-        binding: Binding | CodedError = await self._directory.bind.remote(session, lookup)
+    async def _bind(self, session: SessionKey) -> Binding:
+        binding: Binding | CodedError = await self._directory.bind.remote(session)
         if isinstance(binding, CodedError):
             raise binding
         # An actor holds one session, so whatever it held before is no longer there.
-        self._bindings = {
-            key: old for key, old in self._bindings.items() if old.actor_name != binding.actor_name
-        }
-        self._bindings[session] = binding._replace(reply=None)
+        kept = {key: old for key, old in self._bindings.items() if old.actor_name != binding.actor_name}
+        if self._glances and len(kept) < len(self._bindings):
+            # Only a server with more sessions than actors needs it.
+            self._glances.start()
+        self._bindings = kept
+        self._bindings[session] = binding
         return binding
 
     async def _actor(self, name: str) -> Any:

@@ -13,7 +13,6 @@ from graph_kernels.errors import CodedError
 from runtime.faults import explain
 from runtime.jobs.progress import Metrics
 from runtime.jobs.records import Call, Owner
-from runtime.replies import Reply
 from runtime.sessions.live import LiveSession, NotOwner
 from runtime.sessions.services import Services
 from runtime.store.database import Database, database_url
@@ -54,13 +53,8 @@ class SessionActor:
         """Never returns, so its failure tells of this actor's death."""
         await asyncio.Event().wait()
 
-    async def adopt(
-        self, session: SessionKey, lookup: Call | None
-    ) -> tuple[Owner, set[str], Reply | None] | CodedError | None:
-        """The new owner, the jobs that it resumed, and the look-up's answer if that is at hand.
-
-        None means that the actor's present session is pinned.
-        """
+    async def adopt(self, session: SessionKey) -> tuple[Owner, set[str]] | CodedError | None:
+        """The new owner and the jobs that it resumed, or None if the actor's present session is pinned."""
         if not await self.passivate(idle_seconds=0):
             return None
         try:
@@ -71,9 +65,8 @@ class SessionActor:
             return explain(error)
         self._live = live
         self._bound_until = time.monotonic() + BINDING_SECONDS
-        reply = await live.answer_at_hand(lookup) if lookup else None
-        self._held_until = 0 if reply else time.monotonic() + _FIRST_CALL_SECONDS
-        return live.owner, live.job_ids, reply
+        self._held_until = time.monotonic() + _FIRST_CALL_SECONDS
+        return live.owner, live.job_ids
 
     async def passivate(self, idle_seconds: float) -> bool:
         live, now = self._live, time.monotonic()

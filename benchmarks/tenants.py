@@ -94,6 +94,16 @@ def _many_sessions(server, count):
             assert [row["node"] for row in answer["rows"]] == [f"n{number}"]
         return taken
 
+    async def wake(connection, numbers):
+        """Only the owner refuses a call."""
+        taken = []
+        for number in numbers:
+            started = time.perf_counter()
+            with suppress(RuntimeError):
+                await connection.call(session_ids[number], "get_node_info", node="absent")
+            taken.append((time.perf_counter() - started) * 1000)
+        return taken
+
     threading.Thread(target=watch_memory, daemon=True).start()
     started = time.perf_counter()
     with_clients(server.port, server.admin.key, _CLIENTS, create)
@@ -105,9 +115,18 @@ def _many_sessions(server, count):
         server.port, server.admin.key, _CLIENTS, lambda link, first: ask(link, range(first, count, _CLIENTS))
     )
     (alone,) = with_clients(server.port, server.admin.key, 1, lambda link, _: ask(link, range(0, count, 25)))
+    (woken,) = with_clients(server.port, server.admin.key, 1, lambda link, _: wake(link, range(1, count, 25)))
+    some = range(count // 10)
+    crowded = with_clients(
+        server.port, server.admin.key, _CLIENTS, lambda link, first: wake(link, some[first::_CLIENTS])
+    )
     is_done.set()
     _row(
-        f"Waking a passivated session and answering, median: one client / {_CLIENTS}",
+        f"A call that binds a passivated session to an actor, median: one client / {_CLIENTS}",
+        f"{np.median(woken):.1f} / {np.median(np.concatenate(crowded)):.1f} ms",
+    )
+    _row(
+        f"A passivated session's first look-up, median: one client / {_CLIENTS}",
         f"{np.median(alone):.1f} / {np.median(np.concatenate(busy)):.1f} ms",
     )
     shared_once, summed = np.max(peaks, axis=0) / 2**30

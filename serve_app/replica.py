@@ -5,6 +5,7 @@ import sys
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from actors.agent_runners import RunnerSignals
+from actors.glances import Glances
 from actors.installation import SWITCH_SECONDS, Installation
 from actors.ray_private import prepare_replica
 from actors.router import Router
@@ -28,7 +29,7 @@ async def replica_app(installation: Installation) -> ASGIApp:
         prepare_replica()
     start_telemetry(settings)
     sys.setswitchinterval(SWITCH_SECONDS)
-    database, router = Database(database_url(settings)), Router()
+    database, router = Database(database_url(settings)), Router(Glances(installation))
     tools = ToolCaller(settings, database, router, catalog_for(settings.graph_storage_backend))
     turns = Turns(settings, database, tools, RunnerSignals(settings.agent_runners))
     authenticator = Authenticator(settings, database, admin_key(settings))

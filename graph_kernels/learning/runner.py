@@ -10,18 +10,23 @@ from torch import Tensor
 
 from graph_kernels.arrays import Integers
 from graph_kernels.graph.container import Graph
+from graph_kernels.graph.projection import NEIGHBORS
 from graph_kernels.learning.blocks import Batch, Surroundings, as_input
 from graph_kernels.learning.dense import Input, first_rows
 from graph_kernels.learning.features import Features
 from graph_kernels.learning.networks import Network
+from graph_kernels.learning.sparse import tensor_of
 
 # Edges times channels, in one step of layer-wise inference.
 _CELLS_AT_ONCE = 2**24
+# Nodes times channels. Fewer fit in the cache in any order.
+_WORTH_ORDERING = 2**23
 
 
 class Runner:
     def __init__(self, network: Network, graph: Graph, features: Features, device: torch.device) -> None:
         self.network = network
+        self._graph = graph
         self.features = features
         self.device = device
         self._recipe = recipe = network.recipe
@@ -55,10 +60,29 @@ class Runner:
         self, seeds: Integers, random: np.random.Generator | None = None, *, is_training: bool = True
     ) -> Callable[[], Tensor]:
         """Prepares the seeds' batch once. Each call of the result runs the network on it."""
+        if self._recipe.sampling or len(self.nodes) * self._recipe.hidden < _WORTH_ORDERING:
+            return self._outputs_in_order(seeds, self.nodes, random, is_training)
+        # Neighbours that lie together are read from the cache.
+        nodes = self._by_community[np.isin(self._by_community, seeds)]
+        sorter = np.argsort(nodes)
+        places = tensor_of(sorter[np.searchsorted(nodes, seeds, sorter=sorter)], self.device)
+        outputs = self._outputs_in_order(nodes, self._by_community, random, is_training)
+        return lambda: outputs().index_select(0, places)
+
+    @cached_property
+    def _by_community(self) -> Integers:
+        from graph_kernels.algorithms.louvain import louvain
+
+        communities = louvain(self._graph, NEIGHBORS, resolution=1.0, seed=0).partition.labels
+        return np.argsort(communities, kind="stable")
+
+    def _outputs_in_order(
+        self, seeds: Integers, nodes: Integers, random: np.random.Generator | None, is_training: bool
+    ) -> Callable[[], Tensor]:
         # Batch normalisation, or a model of unknown reach, makes every node count.
         takes_all = (self._recipe.batch_norm and is_training) or not self.network.is_layered
         if takes_all and not self._recipe.sampling:
-            others = np.setdiff1d(self.nodes, seeds, assume_unique=True)
+            others = np.setdiff1d(nodes, seeds, assume_unique=True)
             batch = self.batch(np.concatenate([seeds, others]))
             # The last hop still needs only the seeds, but for GIN's, which normalises within itself.
             if self.network.is_layered and self._recipe.model != "gin":
@@ -83,7 +107,7 @@ class Runner:
         self.network.eval()
         if self._recipe.sampling and self.network.is_layered:
             return self._layer_by_layer()
-        return self.outputs_of(self.nodes)().cpu()
+        return self._outputs_in_order(self.nodes, self.nodes, None, is_training=True)().cpu()
 
     def _layer_by_layer(self) -> Tensor:
         """Memory holds two layers' outputs and one run of nodes' edges, never all the messages."""

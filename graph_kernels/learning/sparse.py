@@ -5,14 +5,19 @@ Its gradient is another, with the transpose, whose layout is found once for each
 """
 
 import warnings
-from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+
+from graph_kernels.formats.limits import check_limit
+from graph_kernels.graph.container import MAX_ELEMENTS
+from graph_kernels.intrinsics import unsigned
+from graph_kernels.jit import kernel
 
 _SUM = 0
 
@@ -23,6 +28,22 @@ def tensor_of(array: np.ndarray, device: torch.device) -> Tensor:
         return torch.from_numpy(array).to(device)
 
 
+@kernel()
+def _repeated_for_heads(
+    offsets: NDArray[np.int32], columns: NDArray[np.int32], heads: int
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    new_offsets = np.zeros((len(offsets) - 1) * heads + 1, np.int32)
+    new_columns = np.empty(len(columns) * heads, np.int32)
+    count = 0
+    for row in range(len(offsets) - 1):
+        for head in range(heads):
+            for entry in range(unsigned(offsets[row]), unsigned(offsets[row + 1])):
+                new_columns[unsigned(count)] = columns[entry] * heads + head
+                count += 1
+            new_offsets[row * heads + head + 1] = count
+    return new_offsets, new_columns
+
+
 class Pattern:
     """Where a matrix's entries are, in compressed rows."""
 
@@ -30,18 +51,13 @@ class Pattern:
         self._arrays = (columns.astype(np.int32, copy=False), offsets.astype(np.int32, copy=False))
         self.columns, self.offsets = (tensor_of(array, device) for array in self._arrays)
         self.num_rows, self.num_columns = len(offsets) - 1, num_columns
-        self._kept: dict[Hashable, Any] = {}
+        self._for_heads: dict[int, Pattern] = {}
 
     def first(self, num_rows: int) -> "Pattern":
         columns, offsets = self._arrays
         return Pattern(
             offsets[: num_rows + 1], columns[: offsets[num_rows]], self.num_columns, self.columns.device
         )
-
-    def kept(self, key: Hashable, build: Callable[[], Any]) -> Any:
-        if key not in self._kept:
-            self._kept[key] = build()
-        return self._kept[key]
 
     @cached_property
     def rows(self) -> Tensor:
@@ -56,17 +72,18 @@ class Pattern:
         device = self.columns.device
         return Pattern(other.indptr, other.indices, self.num_rows, device), tensor_of(other.data, device)
 
-    def bags(self, table: Tensor, weights: Tensor | None = None, indices: Tensor | None = None) -> Tensor:
-        """For each row, the weighted sum of the rows of `table` that its entries name."""
-        indices = self.columns if indices is None else indices
-        return torch.embedding_bag(table, indices, self.offsets, False, _SUM, False, weights, True)[0]
+    def for_heads(self, heads: int) -> "Pattern":
+        """Row `r * heads + h` has the entries of row r, each in column `c * heads + h`."""
+        if heads not in self._for_heads:
+            columns, offsets = self._arrays
+            check_limit(max(len(columns), self.num_columns) * heads, MAX_ELEMENTS, "edges times heads")
+            arrays = _repeated_for_heads(offsets, columns, heads)
+            self._for_heads[heads] = Pattern(*arrays, self.num_columns * heads, self.columns.device)
+        return self._for_heads[heads]
 
-    def bags_by_head(self, table: Tensor, weights: Tensor) -> Tensor:
-        """`table` is columns by heads by channels, `weights` heads by entries. Heads end side by side."""
-        heads = len(weights)
-        flat = table.reshape(-1, table.shape[2])
-        indices = self.kept(("first head", heads), lambda: self.columns * heads)
-        return torch.cat([self.bags(flat[head:], weights[head], indices) for head in range(heads)], dim=1)
+    def bags(self, table: Tensor, weights: Tensor | None = None) -> Tensor:
+        """For each row, the weighted sum of the rows of `table` that its entries name."""
+        return torch.embedding_bag(table, self.columns, self.offsets, False, _SUM, False, weights, True)[0]
 
     def dots(self, of_rows: Tensor, of_columns: Tensor) -> Tensor:
         """For each entry, the dot product of its row's vector and its column's."""

@@ -3,16 +3,15 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Concatenate
 
 import orjson
 import sqlalchemy as sa
 
-from graph_kernels.errors import NeedsWorker
 from runtime.jobs.records import Job, Outcome, Owner
 from runtime.jobs.request import Request
 from runtime.replies import Reply
+from runtime.sessions.glance import look_up
 from runtime.sessions.graphs import OpenGraphs
 from runtime.sessions.manifest import Manifest
 from runtime.sessions.services import Services
@@ -37,9 +36,9 @@ class HeldSession:
         """A bounded look-up, or an earlier answer to the same question. It writes nothing."""
         session = self.owner.session
         if request.tool.cost is Cost.LOOKUP:
-            with suppress(NeedsWorker):
-                context = Context(self.graphs, session.id, self.manifest, settings=self.services.settings)
-                return Reply.of(request.tool.function(context, request.arguments))
+            context = Context(self.graphs, session.id, self.manifest, settings=self.services.settings)
+            if reply := look_up(request, context):
+                return reply
         key = request.cache_key(self.manifest) if request.call.use_cache else None
         # An answer must not name a result that is about to expire.
         since = time.time() - self.services.settings.retention_seconds / 2

@@ -64,11 +64,6 @@ class LiveSession:
         runs = [run for run, _ in self._runs.values()]
         return any(not run.stored.done() or (run.has_lease.is_set() and not run.awaits_turn) for run in runs)
 
-    async def answer_at_hand(self, call: Call) -> Reply | None:
-        """None if the call must become a job."""
-        answer = await self._answer_or_request(call)
-        return answer if isinstance(answer, Reply) else None
-
     async def call(self, call: Call, wait: float) -> Reply:
         """The call's answer or, after `wait` seconds, its job."""
         answer = await self._answer_or_request(call)

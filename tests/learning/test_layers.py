@@ -77,6 +77,7 @@ def test_batch_normalisation_sees_every_node(graph, model):
 @pytest.mark.parametrize("model", ["gcn", "sage", "gat"])
 def test_a_large_graphs_way_equals_pygs_too(graph, monkeypatch, model, batch_norm):
     monkeypatch.setattr(networks, "WORTH_DEFERRING", 0)
+    monkeypatch.setattr(runner, "_WORTH_ORDERING", 0)
     monkeypatch.setattr(deferred, "_VALUES_AT_ONCE", 200)
     compare(graph, recipe_of(graph, model=model, batch_norm=batch_norm, **PLAIN), 6, False)
 

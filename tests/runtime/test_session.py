@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import math
 import shutil
 from dataclasses import replace
 
@@ -10,7 +11,9 @@ import pytest
 from runtime.calls import CallOptions
 from runtime.jobs import run
 from runtime.jobs.ports import WorkerLost
+from runtime.jobs.records import Call
 from runtime.replies import Pending
+from runtime.sessions.glance import glance
 from runtime.store import commits, schema, tenants
 from runtime.store.database import StoreUnavailable
 from runtime.tools.context import Context
@@ -237,6 +240,23 @@ async def test_a_write_refused_for_its_quota_can_be_retried_under_its_key(sessio
     assert (await session.ask("load_graph", CallOptions(idempotency_key="k"), edge_text="a b"))[
         "graph_version"
     ] == 1
+
+
+async def test_a_look_up_needs_no_owner_unless_it_is_a_strangers_fails_or_follows_a_job(session):
+    store, stranger = session.store, session.key._replace(scope=SCOPE._replace(user="another"))
+
+    def degrees(*asked):
+        calls = [(key, Call("job", "get_node_info", {"node": node}, math.inf)) for key, node in asked]
+        replies = glance(store.settings, store.database, store.blobs, calls)
+        return [reply and reply.json()["degree"] for reply in replies]
+
+    await session.ask("load_graph", edge_text="a b")
+    assert degrees((stranger, "a"), (session.key, "a"), (session.key, "x")) == [None, 1, None]
+    job_id = await session.hold_in_worker("load_graph", edge_text="a c", append=True)
+    assert degrees((session.key, "a")) == [None]
+    session.workers.may_return.set()
+    await session.job(job_id)
+    assert degrees((session.key, "a")) == [2]
 
 
 async def test_lookups_return_to_the_actor_after_the_cache_is_trimmed(session):

@@ -55,3 +55,18 @@ def test_a_job_whose_worker_keeps_dying_fails_with_a_reason(server, api):
         worker.kill()
     assert ring.job(job_id, wait=60)["result"]["code"] == "WORKER_LOST"
     assert ring.call("graph_connectivity")["value"] == 1
+
+
+def test_passivated_sessions_answer_before_and_after_their_replicas_glancer_dies(server, api):
+    sessions = [api.new_session(f"hub n{number}") for number in range(6)]
+
+    def has_glancer():
+        for session in sessions:
+            session.call("degree_analysis")
+        for number, session in enumerate(sessions):
+            assert session.call("get_neighbors", node="hub")["rows"][0]["node"] == f"n{number}"
+        return server.processes("ray::Glancer")
+
+    eventually(has_glancer)
+    server.kill("ray::Glancer")
+    eventually(has_glancer)
