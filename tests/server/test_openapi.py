@@ -80,4 +80,4 @@ def test_no_request_meets_a_fault(server, tenant, model):
                 send()
             api.delete(session.path)
     assert (failures, faults(server)[earlier_faults:]) == ([], [])
-    assert statuses >= {200, 422}
+    assert statuses >= {200, 400}

@@ -11,7 +11,6 @@ import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cosine_similarity
 
 from graph_kernels.learning.attention import Attention
 from graph_kernels.learning.blocks import as_input
@@ -33,6 +32,12 @@ def with_token_column(features: Features) -> Features:
     return scipy.sparse.csr_array(
         (features.data, features.indices, features.indptr), np.add(features.shape, (0, 1))
     )
+
+
+def _cosines(first: Tensor, second: Tensor) -> Tensor:
+    """Row by row. torch's own first divides every value by its row's length, which is a fifth of a step."""
+    lengths = first.norm(dim=1) * second.norm(dim=1)
+    return (first * second).sum(dim=1) / lengths.clamp(min=1e-12)
 
 
 class GraphMae(EncoderPretraining):
@@ -66,4 +71,4 @@ class GraphMae(EncoderPretraining):
             restored = self._restore(decoded.index_select(0, tensor_of(hidden, device)))
             wanted = runner.input_of(nodes[hidden])
             wanted = wanted.dense if isinstance(wanted, Sparse) else wanted
-            yield (1 - cosine_similarity(restored, wanted[:, :-1])).pow(_ERROR_POWER).mean()
+            yield (1 - _cosines(restored, wanted[:, :-1])).pow(_ERROR_POWER).mean()
