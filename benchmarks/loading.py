@@ -18,7 +18,7 @@ from benchmarks.graphs import rmat
 from benchmarks.timing import best_of
 from graph_kernels.formats.load import read_graph
 from graph_kernels.formats.options import ReadOptions
-from tests.support.api import Session, ok
+from tests.support.api import Session
 from tests.support.server import Server
 
 Counts = tuple[int, int]
@@ -75,7 +75,7 @@ FILES = {
 def compare(path: Path, session: Session) -> str:
     content = path.read_bytes()
     path.with_suffix(".ncol").write_bytes(content.replace(b",", b" "))
-    upload = best_of(lambda: ok(session.api.put(f"{session.path}/files/{path.name}", content=content)))
+    upload = best_of(lambda: session.upload(path.name, content))
     served = best_of(lambda: load_upload(session, path.name), budget=3)
     ours = best_of(lambda: read_with_graphray(path), budget=2)
     peers = [best_of(lambda read=read: read(path), budget=2) for read in PEERS.values()]

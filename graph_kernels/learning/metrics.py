@@ -122,3 +122,7 @@ def merit(name: str, value: float | None) -> float:
     if value is None or np.isnan(value):
         return -np.inf
     return -value if name.endswith(_SMALLER_IS_BETTER) else value
+
+
+def on_test_data(validation_score: str) -> str:
+    return validation_score.replace("val_", "test_")

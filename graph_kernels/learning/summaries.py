@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graph_kernels.learning.metrics import merit
+from graph_kernels.learning.metrics import merit, on_test_data
 from graph_kernels.learning.model_file import Card
 from graph_kernels.learning.problem import Trial
 
@@ -18,7 +18,7 @@ def mean_metrics(cards: Sequence[Card], deciding: str) -> dict[str, float | None
         for name in cards[0].metrics
     }
     means = {name: float(np.mean(values)) if values else None for name, values in scores.items()}
-    tested = deciding.replace("val_", "test_")
+    tested = on_test_data(deciding)
     if len(scores.get(tested, ())) > 1:
         means[f"{tested}_std"] = float(np.std(scores[tested], ddof=1))
     return means
@@ -39,7 +39,7 @@ def trial_columns(
     columns["seed"] = np.array([trial.seed for trial in trials])
     if trials[-1].fold:
         columns["fold"] = np.array([trial.fold for trial in trials])
-    for name in (deciding, deciding.replace("val_", "test_")):
+    for name in (deciding, on_test_data(deciding)):
         columns[name] = pa.array([card.metrics.get(name) for card in cards], pa.float64())
     columns["best_epoch"] = np.array([card.best_epoch for card in cards])
     columns["seconds"] = np.array([card.seconds for card in cards])

@@ -1,19 +1,23 @@
 """The one way in which every interface talks to an agent. It works on the store, so on any replica."""
 
-import asyncio
+import math
+import time
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Protocol
+
+import sqlalchemy as sa
 
 from runtime.agents import requests
 from runtime.agents.records import ACTIVE, CLOSING_EVENT, Task, Turn
 from runtime.callbacks import outbox
 from runtime.calls import ToolCaller
 from runtime.config import Settings
-from runtime.store import tasks
+from runtime.store import sessions, tasks
 from runtime.store.database import Database
 from runtime.store.events import Event
 from runtime.tenancy.scope import Scope, SessionKey
+
+_LOOK_SECONDS = 60
 
 
 class Runners(Protocol):
@@ -75,10 +79,17 @@ class Turns:
                     return
             yield page
 
-    async def outcome(self, task: Task, seconds: float | None) -> Task:
+    async def outcome(self, task: Task, seconds: float = math.inf) -> Task:
         """The task once its run has ended, or as it is after `seconds`."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                async for _ in self.follow(task, task.first_seq):
-                    pass
-        return await self.task(task.session.scope, task.task_id)
+
+        def look(connection: sa.Connection) -> tuple[Task, int]:
+            last_seq = sessions.get(connection, task.session).last_seq
+            return tasks.get(connection, task.session.scope, task.task_id), last_seq
+
+        give_up_at = time.monotonic() + seconds
+        while True:
+            now, last_seq = await self._database.peek(look)
+            left = give_up_at - time.monotonic()
+            if now.status not in ACTIVE or now.run_id != task.run_id or left <= 0:
+                return now
+            await self._tools.watcher.wait(task.session.id, last_seq, min(left, _LOOK_SECONDS))

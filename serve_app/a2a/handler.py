@@ -37,12 +37,11 @@ class Handler(PushHandler):
         with visiting(context) as visit:
             shape = _shape(visit, params.configuration)
             is_blocking = not params.configuration.return_immediately
-            (task, after_seq), context_id, _ = await send(visit, params, is_blocking=is_blocking)
+            (task, _), context_id, _ = await send(visit, params, is_blocking=is_blocking)
             if not is_blocking:
                 return (await _now(visit, task.task_id, shape)).shown
             if task.status in ACTIVE:
-                async for _page in visit.backend.turns.follow(task, after_seq):
-                    pass
+                await visit.backend.turns.outcome(task)
                 shown, output, seq = await _now(visit, task.task_id, shape)
             else:
                 shown, output, seq = await visit.backend.database.read(snapshot, task, shape)

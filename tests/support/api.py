@@ -4,6 +4,8 @@ import json
 
 import httpx
 
+MAX_FILE_BYTES = 256 * 2**20
+
 
 class Api(httpx.Client):
     def __init__(self, url, key, **headers):
@@ -46,8 +48,17 @@ class Session:
     def job(self, job_id, wait=0):
         return self.call("get_job_status", job_id=job_id, wait=wait)["job"]
 
+    def upload(self, filename, content):
+        """In chunks, since httpx copies what is left of a body after each send."""
+        content = content.encode() if isinstance(content, str) else content
+        for start in range(0, len(content) or 1, MAX_FILE_BYTES):
+            part = memoryview(content)[start : start + MAX_FILE_BYTES]
+            chunks = [bytes(part[at : at + 2**20]) for at in range(0, len(part), 2**20)]
+            method, headers = "PATCH" if start else "PUT", {"Upload-Offset": str(start)}
+            ok(self.api.request(method, f"{self.path}/files/{filename}", content=chunks, headers=headers))
+
     def load_file(self, filename, content, **arguments):
-        ok(self.api.put(f"{self.path}/files/{filename}", content=content))
+        self.upload(filename, content)
         return self.call("load_graph_from_upload", filename=filename, **arguments)
 
     def table(self, reply):

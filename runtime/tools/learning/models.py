@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from graph_kernels.learning.metrics import on_test_data
 from runtime.assets.records import Asset, Visibility
 from runtime.tools.context import Context
 from runtime.tools.datasets import LabelArguments, ListingArguments
@@ -58,7 +59,7 @@ def list_models(context: Context, arguments: ListingArguments) -> Models:
     models, total = context.assets.page("model", arguments.offset, arguments.page_size)
     rows = [_described(model) for model in models]
     for row, model in zip(rows, models, strict=True):
-        names = (model.facts["deciding"], model.facts["deciding"].replace("val_", "test_"))
+        names = (model.facts["deciding"], on_test_data(model.facts["deciding"]))
         row["metrics"] = {name: value for name, value in row["metrics"].items() if name in names}
     return Models(**page_of(rows, total, arguments.offset, arguments, max_bytes=7500))
 
