@@ -11,6 +11,9 @@ from numba.extending import intrinsic
 
 from graph_kernels.jit import subroutine
 
+# With more nodes than this, an array by node outgrows the cache, and its items are worth fetching ahead.
+BEYOND_CACHE = 1 << 19
+
 _LOOKAHEAD = 16
 _STREAM_AHEAD = 512
 

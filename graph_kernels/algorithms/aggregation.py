@@ -4,7 +4,7 @@ import numpy as np
 
 from graph_kernels.arrays import NO_INDEX, Floats, Indices, Out
 from graph_kernels.graph.adjacency import Adjacency
-from graph_kernels.intrinsics import choose, signed, unsigned
+from graph_kernels.intrinsics import BEYOND_CACHE, choose, item_ahead, prefetch, signed, unsigned
 from graph_kernels.jit import kernel
 from graph_kernels.threads import in_threads, thread_count
 
@@ -80,6 +80,9 @@ def _merge_rows(
         home = communities[node]
         if not first <= home < last:
             continue
+        if len(communities) > BEYOND_CACHE:
+            for entry in range(offsets[node], offsets[node + 1]):
+                prefetch(communities, item_ahead(neighbors, entry))
         end = signed(rooms[home]) + signed(lengths[home])
         for entry in range(offsets[node], offsets[node + 1]):
             other = communities[neighbors[entry]]

@@ -11,7 +11,7 @@ from graph_kernels.algorithms.modularity import Level
 from graph_kernels.algorithms.sweeps import WAITING, all_waiting, settle_by_blocks, visiting_order
 from graph_kernels.arrays import Bytes, Floats, Indices, Out
 from graph_kernels.graph.adjacency import Adjacency
-from graph_kernels.intrinsics import prefetch, signed, unsigned
+from graph_kernels.intrinsics import BEYOND_CACHE, item_ahead, prefetch, signed, unsigned
 from graph_kernels.jit import kernel
 
 # A move must beat staying by this share of the node's strength, so that rounding never moves a node.
@@ -21,6 +21,7 @@ _MARGIN = 1e-12
 _LEAST_SHARE = 1e-7
 _LEAST_SHARE_WHEN_LARGE = 0.02
 _LARGE_LEVEL = 100_000
+_FURTHER = 32
 
 
 def move_nodes(
@@ -73,6 +74,11 @@ def _sweep(
                 continue
             start = signed(offsets[node])
             degree = signed(offsets[node + 1]) - start
+            if len(communities) > BEYOND_CACHE:
+                # For the nodes that follow: first their neighbours' communities, and then those ones' links.
+                for entry in range(start, start + degree):
+                    prefetch(communities, item_ahead(neighbors, entry + _FURTHER))
+                    prefetch(table, 2 * signed(communities[item_ahead(neighbors, entry)]))
             # A pass of its own, so that the next one knows in good time where it will write.
             for position in range(degree):
                 heard[position] = communities[neighbors[unsigned(start + position)]]

@@ -14,7 +14,7 @@ from graph_kernels.arrays import Indices, Out
 from graph_kernels.graph.adjacency import Adjacency, adjacency
 from graph_kernels.graph.container import Graph
 from graph_kernels.graph.projection import PREDECESSORS, SUCCESSORS
-from graph_kernels.intrinsics import item_ahead, prefetch, signed, unsigned
+from graph_kernels.intrinsics import BEYOND_CACHE, item_ahead, prefetch, signed, unsigned
 from graph_kernels.jit import kernel, subroutine
 
 _FIRST_NEIGHBORS = 2
@@ -24,7 +24,9 @@ _EXTRA_LOOKAHEAD = 16
 
 
 def weak_components(graph: Graph) -> Partition:
-    return partition_from(_afforest(adjacency(graph, SUCCESSORS), adjacency(graph, PREDECESSORS)))
+    parents = np.arange(graph.num_nodes, dtype=np.uint32)
+    _afforest(adjacency(graph, SUCCESSORS), adjacency(graph, PREDECESSORS), parents)
+    return partition_from(parents)
 
 
 @subroutine
@@ -44,6 +46,8 @@ def _unite_row(parents: Out[Indices], offsets: Indices, neighbors: Indices, node
     entry = signed(offsets[node])
     joined = False
     while entry < offsets[node + 1] and not joined:
+        if len(parents) > BEYOND_CACHE:
+            prefetch(parents, item_ahead(neighbors, entry + _EXTRA_LOOKAHEAD))
         neighbor = neighbors[unsigned(entry)]
         joined = parents[neighbor] == giant
         _unite(parents, node, neighbor)
@@ -74,15 +78,16 @@ def _commonest_root(parents: Indices) -> int:
 
 
 @kernel()
-def _afforest(successors: Adjacency, predecessors: Adjacency) -> Indices:
+def _afforest(successors: Adjacency, predecessors: Adjacency, parents: Out[Indices]) -> None:
     offsets, neighbors, _ = successors
     in_offsets, in_neighbors, _ = predecessors
     num_nodes = len(offsets) - 1
-    parents = np.empty(num_nodes, np.uint32)
-    for node in range(num_nodes):
-        parents[node] = node
     for node in range(num_nodes):
         prefetch(neighbors, item_ahead(offsets, node + _EXTRA_LOOKAHEAD))
+        if num_nodes > BEYOND_CACHE:
+            later = signed(item_ahead(offsets, node))
+            for entry in range(later, min(later + _FIRST_NEIGHBORS, len(neighbors))):
+                prefetch(parents, neighbors[entry])
         for entry in range(offsets[node], min(offsets[node] + _FIRST_NEIGHBORS, offsets[node + 1])):
             _unite(parents, unsigned(node), unsigned(neighbors[entry]))
     _flatten(parents)
@@ -102,4 +107,3 @@ def _afforest(successors: Adjacency, predecessors: Adjacency) -> Indices:
         if not _unite_row(parents, in_offsets, in_neighbors, outsider, giant):
             _unite_row(parents, offsets, neighbors, outsider, giant)
     _flatten(parents)
-    return parents
