@@ -10,7 +10,7 @@ from graph_kernels.learning.sparse import Sparse
 
 Input = Tensor | Sparse
 
-_WORTH_SEEDING = 4096
+_WORTH_SEEDING = 2**14
 
 
 def glorot(rows: int, columns: int) -> nn.Parameter:

@@ -1,12 +1,11 @@
 """torch's fused Adam, without its Optimizer class.
 
-That class takes a tenth of a step on a small graph, and its first use loads torch's compiler, which takes
-seconds.
+That class and its helpers take a sixth of a step on a small graph, and its first use loads torch's compiler,
+which takes seconds.
 """
 
 import torch
 from torch import nn
-from torch.optim.adam import adam
 
 from graph_kernels.learning.recipes import Recipe
 
@@ -37,6 +36,7 @@ class Adam:
                 continue
             parameters, gradients, means, squares, steps = map(list, zip(*rows, strict=True))
             settings = {"lr": self.learning_rate, "weight_decay": decay, **_USUAL}
-            adam(parameters, gradients, means, squares, [], steps, fused=True, **settings)  # type: ignore[arg-type]
+            torch._foreach_add_(steps, 1)
+            torch._fused_adam_(parameters, gradients, means, squares, [], steps, **settings)  # type: ignore[call-overload]
             for parameter in parameters:
                 parameter.grad = None

@@ -30,16 +30,14 @@ class Supervision:
             spreads[spreads == 0] = 1
             self.target = target.model_copy(update={"centers": centers.tolist(), "spreads": spreads.tolist()})
             values = (values - centers) / spreads
-        self._wanted = torch.tensor(values, dtype=None if target.kind == "classes" else torch.float32).to(
-            device
-        )
+        self._wanted = np.asarray(values, None if target.kind == "classes" else np.float32)
         is_binary = target.kind == "classes" and target.width == 2
         self._metrics = metrics_for("two classes" if is_binary else target.kind, metric)
         self.metric = next(iter(self._metrics))
         self.deciding = f"val_{self.metric}" if len(split.val) else None
 
     def loss(self, outputs: Tensor, items: Integers) -> Tensor:
-        wanted = self._wanted[torch.from_numpy(items)].to(outputs.device)
+        wanted = torch.from_numpy(self._wanted[items]).to(outputs.device)
         if self.target.kind == "classes":
             return cross_entropy(outputs, wanted)
         known = ~wanted.isnan()
