@@ -65,10 +65,14 @@ def controller_options() -> dict[str, Any]:
 
 
 def prepare_controller() -> None:
-    """Beside direct ingress Serve would start a proxy, which takes the port, a second and 150 MB."""
+    from ray.serve._private.node_port_manager import PortAllocator
     from ray.serve._private.proxy_state import ProxyStateManager
 
+    # Beside direct ingress Serve would start a proxy, which takes the port, a second and 150 MB.
     ProxyStateManager._get_target_nodes = lambda *args: []  # type: ignore[method-assign]
+    # Serve gives a port up for good if it is once found in use, and a replica has no other.
+    release = PortAllocator.release
+    PortAllocator.release = lambda self, replica_id, port, block_port=False: release(self, replica_id, port)  # type: ignore[method-assign]
 
 
 def prepare_replica() -> None:

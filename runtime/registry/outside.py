@@ -134,7 +134,9 @@ async def _all_pages(client: Client, server: ResolvedServer) -> list[OutsideTool
         page = await client.list_tools(cursor=cursor)
         for tool in page.tools:
             described = (_exposed_name(server, tool.name), tool.description or "", tool.input_schema)
-            tools[tool.name] = OutsideTool(*described, server.server.needs_approval, tool.name)
+            is_destructive = bool(tool.annotations and tool.annotations.destructive_hint)
+            needs_approval = server.server.needs_approval or is_destructive
+            tools[tool.name] = OutsideTool(*described, needs_approval, tool.name)
             size += len(orjson.dumps((described, tool.name)))
         if size > MAX_LISTING_BYTES:
             raise CodedError(

@@ -49,6 +49,12 @@ async def agent_with(client, store, server, **agent):
     return store.run(resolve_agent, store.settings, SCOPE, "a")
 
 
+async def test_a_tool_that_calls_itself_destructive_needs_approval(session, store, url):
+    agent = await agent_with(web_client(session), store, {"url": url, "headers": {"X-Key": "hush"}})
+    tools = await OutsideTools(store.settings).list(SCOPE, agent)
+    assert [tool.name for tool in tools if tool.needs_approval] == ["far__variables"]
+
+
 async def test_tools_are_listed_and_called_with_bounded_replies(session, store, url):
     client, outside = web_client(session), OutsideTools(store.settings)
     server = {"url": url, "headers": {"X-Key": "hush"}, "needs_approval": True}

@@ -172,6 +172,7 @@ def test_no_write_is_lost_or_applied_twice_and_nothing_is_stuck(server, model):
                 time.sleep(generator.random() / 2)
                 kill_one(server, part, generator)
                 server.wait_until_ready()
+                print(f"{part} killed, after {sum(rounds):,} rounds", flush=True)
         finally:
             is_over.set()
         check_nothing_is_left(server, [client.result() for client in clients])

@@ -1,5 +1,8 @@
 """kill -9 of each part of the shared server, which must be whole again afterwards."""
 
+import socket
+from pathlib import Path
+
 import pytest
 
 from tests.support.scale import long_case
@@ -70,3 +73,16 @@ def test_passivated_sessions_answer_before_and_after_their_replicas_glancer_dies
     eventually(has_glancer)
     server.kill("ray::Glancer")
     eventually(has_glancer)
+
+
+@pytest.mark.long
+def test_a_replica_comes_back_though_its_port_was_taken_for_a_while(server):
+    def replica_logs():
+        return "".join(
+            map(Path.read_text, server.data_dir.glob("graphray-ray/session_latest/logs/serve/replica*"))
+        )
+
+    server.kill("ray::ServeReplica")
+    with socket.create_server(("127.0.0.1", server.port)):
+        eventually(lambda: f"port {server.port}" in replica_logs())
+    server.wait_until_ready()

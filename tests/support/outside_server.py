@@ -4,6 +4,7 @@ import asyncio
 import os
 
 from mcp.server import MCPServer
+from mcp.types import ToolAnnotations
 
 server = MCPServer("outside", log_level="CRITICAL")
 calls = []
@@ -20,7 +21,7 @@ def repeat(times: int) -> str:
     return "é" * times
 
 
-@server.tool()
+@server.tool(annotations=ToolAnnotations(destructive_hint=True))
 def variables() -> str:
     return repr(dict(os.environ))
 

@@ -48,6 +48,9 @@ class GraphMae(EncoderPretraining):
         self._attention = Attention(recipe.hidden, recipe.hidden, 1, recipe.edge_dropout)
         self._restore = Linear(recipe.hidden, features.shape[1] - 1)
         super().__init__(runner, nn.ModuleList([self._attention, self._restore]), team)
+        # As in the paper, the token starts at zero. A random one would drown a bag of words.
+        first = next(each for each in runner.network.parameters() if features.shape[1] in each.shape)
+        first.data.select(first.shape.index(features.shape[1]), -1).zero_()
         token = np.eye(1, features.shape[1], features.shape[1] - 1, np.float32)
         # One past the last node stands the token's own row.
         is_dense = isinstance(features, np.ndarray)
