@@ -118,12 +118,13 @@ def prepare_process(installation: Installation) -> OpenGraphs:
         settings = installation.settings
         start_telemetry(settings)
         keep_pandas_unloaded()
-        if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
-            os.nice(_HEAVY_NICENESS)
         # The server's first worker compiles what numba's cache lacks, before any other is started.
         with uncollected():
             if _WITH_TORCH not in os.environ:
                 load_all_kernels()
+        # Only now: on a busy server, loading at that priority would keep a job waiting for a minute.
+        if os.environ[_LANE_VARIABLE] == Lane.HEAVY:
+            os.nice(_HEAVY_NICENESS)
         if sys.platform == "linux":
             # A job that outgrows this gets a MemoryError of its own, instead of the kernel picking a victim.
             limit = psutil.Process().memory_info().data + settings.job_memory_bytes

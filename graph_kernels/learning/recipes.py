@@ -156,7 +156,7 @@ _FOR_TASK: Mapping[str, Mapping[str, Any]] = {
         "learning_rate": 0.001,
     },
     "graphmae": {
-        "epochs": 500,
+        "epochs": 200,
         "patience": None,
         "hidden": 512,
         "layers": 2,

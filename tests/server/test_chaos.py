@@ -148,7 +148,7 @@ def test_no_write_is_lost_or_applied_twice_and_nothing_is_stuck(server, model):
         steps = kinds[number](api, model)
         while session := next(steps):
             rounds[number] += 1
-            if is_over.wait(0.2):
+            if is_over.wait(0.6):
                 break
         return session
 
@@ -167,12 +167,15 @@ def test_no_write_is_lost_or_applied_twice_and_nothing_is_stuck(server, model):
                 threads.submit(work, number, stack.enter_context(Persistent(server.urls[number % 2], key)))
             )
         try:
-            for part in generator.sample(PARTS * (KILLS // len(PARTS)), KILLS):
+            victims = generator.sample(PARTS * (KILLS // len(PARTS)), KILLS)
+            # Two at a time, so that one recovery meets the next failure.
+            for pair in zip(victims[::2], victims[1::2], strict=True):
                 everyone_gets_through(clients)
-                time.sleep(generator.random() / 2)
-                kill_one(server, part, generator)
+                for part in pair:
+                    time.sleep(generator.random() / 2)
+                    kill_one(server, part, generator)
                 server.wait_until_ready()
-                print(f"{part} killed, after {sum(rounds):,} rounds", flush=True)
+                print(f"Killed {' and '.join(pair)} after {sum(rounds):,} rounds of work", flush=True)
         finally:
             is_over.set()
         check_nothing_is_left(server, [client.result() for client in clients])
