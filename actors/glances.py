@@ -94,7 +94,7 @@ class Glances:
             lot = [await self._waiting.get()]
             while len(lot) < _MOST_AT_ONCE and not self._waiting.empty():
                 lot.append(self._waiting.get_nowait())
-            replies = [None] * len(lot)
+            replies: list[Reply | None] = [None] * len(lot)
             try:
                 replies = await actor.answer.remote([(session, call) for session, call, _ in lot])
             finally:

@@ -129,7 +129,7 @@ class Runner:
             return as_input(values[nodes], device)
 
         def hop(index: int, values: Features, first: Features) -> Callable[[Integers], Tensor]:
-            def compute(run: Integers) -> Tensor:
+            def compute(run: Integers) -> Any:
                 nodes, (block,) = self.surroundings.around(run, [-1])
                 return network.hop(index, rows(values, nodes), rows(first, run), block)
 

@@ -46,7 +46,9 @@ def glance(
             return look_up(Request.of(call, CATALOG), context)
         return None
 
-    return [manifest and answer(*each, manifest) for each, manifest in zip(asked, settled, strict=True)]
+    return [
+        answer(*each, manifest) if manifest else None for each, manifest in zip(asked, settled, strict=True)
+    ]
 
 
 def _settled(connection: sa.Connection, session: SessionKey) -> Manifest | None:

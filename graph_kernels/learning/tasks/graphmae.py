@@ -36,7 +36,7 @@ def with_token_column(features: Features) -> Features:
 
 def _cosines(first: Tensor, second: Tensor) -> Tensor:
     """Row by row. torch's own first divides every value by its row's length, which is a fifth of a step."""
-    lengths = first.norm(dim=1) * second.norm(dim=1)
+    lengths: Tensor = first.norm(dim=1) * second.norm(dim=1)
     return (first * second).sum(dim=1) / lengths.clamp(min=1e-12)
 
 
@@ -49,8 +49,9 @@ class GraphMae(EncoderPretraining):
         self._restore = Linear(recipe.hidden, features.shape[1] - 1)
         super().__init__(runner, nn.ModuleList([self._attention, self._restore]), team)
         # As in the paper, the token starts at zero. A random one would drown a bag of words.
-        first = next(each for each in runner.network.parameters() if features.shape[1] in each.shape)
-        first.data.select(first.shape.index(features.shape[1]), -1).zero_()
+        for weight in runner.network.parameters():
+            if weight.ndim == 2 and features.shape[1] in weight.shape:
+                weight.data.select(weight.shape.index(features.shape[1]), -1).zero_()
         token = np.eye(1, features.shape[1], features.shape[1] - 1, np.float32)
         # One past the last node stands the token's own row.
         is_dense = isinstance(features, np.ndarray)
