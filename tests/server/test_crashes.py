@@ -1,6 +1,7 @@
 """kill -9 of each part of the shared server, which must be whole again afterwards."""
 
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -82,7 +83,11 @@ def test_a_replica_comes_back_though_its_port_was_taken_for_a_while(server):
             map(Path.read_text, server.data_dir.glob("graphray-ray/session_latest/logs/serve/replica*"))
         )
 
+    def take_port():
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", server.port))
+
     server.kill("ray::ServeReplica")
-    with socket.create_server(("127.0.0.1", server.port)):
+    with eventually(take_port):
         eventually(lambda: f"port {server.port}" in replica_logs())
     server.wait_until_ready()
