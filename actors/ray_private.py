@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,8 @@ def start_quiet_ray(scratch: Path, cores: int, gpus: int | None, object_store_by
     quieten_nodes()
     # It would print an alarm for each cancelled worker, and whenever there are more workers than cores.
     worker.listen_error_messages = lambda *args: None
+    # Ray's own would first report to a Ray that has been stopped by then, and exit without the traceback.
+    sys.excepthook = worker.normal_excepthook
     ray.init(
         address="local",
         namespace=NAMESPACE,

@@ -2,7 +2,6 @@
 
 import socket
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -78,16 +77,16 @@ def test_passivated_sessions_answer_before_and_after_their_replicas_glancer_dies
 
 @pytest.mark.long
 def test_a_replica_comes_back_though_its_port_was_taken_for_a_while(server):
-    def replica_logs():
-        return "".join(
-            map(Path.read_text, server.data_dir.glob("graphray-ray/session_latest/logs/serve/replica*"))
-        )
-
     def take_port():
         with suppress(OSError):
             return socket.create_server(("127.0.0.1", server.port))
 
+    def one_has_given_up():
+        started.update(server.processes("ray::ServeReplica"))
+        return not all(map(is_alive, started))
+
     server.kill("ray::ServeReplica")
+    started = set()
     with eventually(take_port):
-        eventually(lambda: f"port {server.port}" in replica_logs())
+        eventually(one_has_given_up)
     server.wait_until_ready()
