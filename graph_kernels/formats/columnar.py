@@ -50,6 +50,9 @@ def _parquet(source: Source) -> pa.Table:
     )
     chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
     check_limit(sum(chunk.num_values for chunk in chunks), raised(MAX_CELLS, scratch), "values")
+    # Some writers give a group's size as it is packed.
+    size = sum(chunk.total_uncompressed_size for chunk in chunks)
+    check_limit(size, raised(MAX_FILE_BYTES, scratch), "bytes in a table")
     # Kept as dictionaries, repeated texts can be measured before they are spelled out.
     texts = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
     texts &= set(metadata.schema.to_arrow_schema().names)

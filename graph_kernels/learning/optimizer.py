@@ -1,7 +1,7 @@
 """torch's fused Adam, without its Optimizer class.
 
-That class and its helpers take a sixth of a step on a small graph, and its first use loads torch's compiler,
-which takes seconds.
+That class takes a tenth of a step on a small graph, and its first use loads torch's compiler, which takes
+seconds.
 """
 
 import torch

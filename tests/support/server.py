@@ -120,7 +120,7 @@ class Server:
 
     def wait_until_ready(self):
         for url in self.urls:
-            eventually(lambda: self.admin.get(f"{url}/ready").is_success, 120)  # noqa: B023
+            eventually(lambda: self.admin.get(f"{url}/ready").is_success)  # noqa: B023
 
     def wait_until_idle(self):
         """Waits for the spare workers and actors to have started."""
